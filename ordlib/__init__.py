@@ -1,0 +1,37 @@
+"""Ordinal classification of molecular profiles, with a reject option."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ordlib.cohort import Cohort
+    from ordlib.model import Model, train
+    from ordlib.protocol import compare, permutation_test
+    from ordlib.readers import read_cohort
+    from ordlib.study import Study
+
+__all__ = ["Cohort", "Model", "Study", "compare", "permutation_test", "read_cohort", "train"]
+
+# Names load on first use, so that importing ordlib does not import scikit-learn and numba.
+_HOMES = {
+    "Cohort": "cohort",
+    "Model": "model",
+    "Study": "study",
+    "compare": "protocol",
+    "permutation_test": "protocol",
+    "read_cohort": "readers",
+    "train": "model",
+}
+_MODULES = ["classifiers", "datasets", "measures", "reject", "scales"]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"ordlib.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return import_module(f"ordlib.{name}")
+    raise AttributeError(f"module 'ordlib' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_MODULES]

@@ -1,0 +1,119 @@
+"""One versioned file of JSON and arrays: the container of a saved Study or Model.
+
+The file is a zip archive with ``header.json`` and one ``.npy`` member for each array.
+Nothing in it is pickled, so reading it runs no code.
+"""
+
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+import numpy as np
+
+__all__ = ["FORMAT_VERSION", "read", "replacing", "to_json", "versions", "write"]
+
+FORMAT_VERSION = 1
+
+StrPath = str | os.PathLike[str]
+
+
+def versions() -> dict[str, str]:
+    """Return the versions of the software that a result depends on."""
+    packages = ["ordlib", "numpy", "scipy", "scikit-learn", "pandas", "numba"]
+    return {"python": python_version()} | {package: version(package) for package in packages}
+
+
+def to_json(value: Any) -> str:
+    """Write a value as JSON, with NumPy's numbers and arrays as plain ones."""
+    return json.dumps(value, indent=1, default=lambda item: item.tolist())
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield a scratch file that takes the place of `path` only if the block succeeds."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write(
+    path: StrPath, kind: str, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+) -> None:
+    """Save a header and arrays atomically. The same content gives the same bytes."""
+    text = to_json({"kind": kind, "format_version": FORMAT_VERSION, **header})
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        archive.writestr(_member("header.json"), text)
+        for name, array in arrays.items():
+            with archive.open(_member(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def read(path: StrPath, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Return the header and arrays of a file saved by `write`.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, holds another kind of thing, or has a newer format.
+    """
+    name = Path(path).name
+    with refusing_damage(path, kind), zipfile.ZipFile(path) as archive:
+        header = json.loads(archive.read("header.json"))
+        found, newer = header["kind"], header["format_version"] > FORMAT_VERSION
+        arrays = {
+            member.removesuffix(".npy"): np.lib.format.read_array(archive.open(member))
+            for member in archive.namelist()
+            if member.endswith(".npy") and not newer
+        }
+    if found != kind:
+        raise ValueError(f"{name} holds a {found}, not a {kind}.")
+    if newer:
+        raise ValueError(
+            f"{name} has format version {header['format_version']}, and this ordlib reads up to "
+            f"version {FORMAT_VERSION}. Upgrade to a newer ordlib."
+        )
+    return header, arrays
+
+
+@contextmanager
+def refusing_damage(path: StrPath, kind: str) -> Iterator[None]:
+    """Turn whatever goes wrong in unpacking a file into one clear error."""
+    try:
+        yield
+    except (FileNotFoundError, PermissionError):
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        LookupError,
+        OSError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise ValueError(
+            f"{Path(path).name} is damaged or is not a saved {kind} ({error}). "
+            "Copy or save it again."
+        ) from error
+
+
+def _member(name: str) -> zipfile.ZipInfo:
+    member = zipfile.ZipInfo(name)  # Undated, so that a rerun leaves a stored file unchanged.
+    member.compress_type = zipfile.ZIP_DEFLATED
+    return member

@@ -1,0 +1,58 @@
+"""Stratified folds that keep a patient's samples together."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+__all__ = ["stratified"]
+
+
+def stratified(
+    codes: ArrayLike,
+    n_folds: int,
+    generator: np.random.Generator,
+    groups: ArrayLike | None = None,
+) -> np.ndarray:
+    """Give every sample a fold, spreading each class as evenly as possible.
+
+    A class may have fewer samples than there are folds. No fold is empty: with fewer samples
+    (or groups) than folds, each is a fold of its own.
+
+    Parameters
+    ----------
+    codes : array-like of shape (n_samples,)
+        Class labels.
+    n_folds : int
+        The number of folds wanted.
+    generator : numpy.random.Generator
+        The source of the shuffle.
+    groups : array-like of shape (n_samples,), optional
+        Samples with the same value share a fold.
+
+    Returns
+    -------
+    numpy.ndarray of shape (n_samples,)
+        Fold numbers, from 0.
+
+    Examples
+    --------
+    >>> np.bincount(stratified([0] * 4 + [1] * 5, 3, np.random.default_rng(0)))
+    array([3, 3, 3])
+    """
+    classes = np.unique(np.asarray(codes), return_inverse=True)[1]
+    if groups is None:
+        dealt = np.lexsort((generator.random(len(classes)), classes))
+        folds = np.empty(len(classes), dtype=np.intp)
+        folds[dealt] = np.arange(len(classes)) % n_folds
+        return folds
+
+    members = np.unique(np.asarray(groups), return_inverse=True)[1]
+    counts = np.zeros((members.max() + 1, classes.max() + 1), dtype=np.intp)
+    np.add.at(counts, (members, classes), 1)
+    shares = counts / counts.sum(0)
+    held = np.zeros((n_folds, counts.shape[1]), dtype=np.intp)
+    homes = np.empty(len(counts), dtype=np.intp)
+    # Large groups go first, each to the fold that holds least of its classes, then least in all.
+    for group in np.lexsort((generator.random(len(counts)), -counts.sum(1))):
+        homes[group] = np.lexsort((held.sum(1), (held * shares[group]).sum(1)))[0]
+        held[homes[group]] += counts[group]
+    return homes[members]

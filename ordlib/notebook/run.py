@@ -1,0 +1,119 @@
+"""One run of a notebook: where it reads, and where it writes."""
+
+import json
+import os
+import re
+import warnings
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from IPython import get_ipython
+
+from ordlib import archive, plots, project
+from ordlib.notebook import parameters, store
+
+
+def start(name: str) -> "Run":
+    """Set a notebook up. Call it in the cell that follows the parameters.
+
+    It stops on a misspelt papermill parameter, converts ``-p`` text such as ``NB,OPC`` or
+    ``false`` to the type of the default, and sets the style of figures and tables.
+
+    Parameters
+    ----------
+    name : str
+        The notebook's name, without ``.ipynb``.
+    """
+    shell = get_ipython()
+    if shell is not None:
+        shell.user_ns.update(parameters.injected(shell.user_ns["In"], shell.user_ns))
+    plots.use_style()
+    pd.set_option("display.html.use_mathjax", False)
+    pd.set_option("display.max_rows", 120)
+    pd.set_option("display.max_columns", 40)
+    # Reports are passed on, so a warning does not give away the path of its source.
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    return Run(name)
+
+
+class Run:
+    """The folders of one run of a notebook.
+
+    A run reads the full-size results under ``data/results`` and writes to a new folder under
+    ``runs``. Only with the environment variable ``ORDLIB_REPRODUCE``, which ``make reproduce``
+    sets, does it recompute those results and rewrite them and ``figures``.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        here = Path.cwd()
+        self.root = here.parent if here.name == "notebooks" else here
+        own = self.root / "data"
+        self.data = own if (own / "published").is_dir() else project.home() / "data"
+        self.reproducing = bool(os.environ.get("ORDLIB_REPRODUCE"))
+
+    @cached_property
+    def folder(self) -> Path:
+        """This run's own folder, made on first use."""
+        return project.run_folder(self.root, self.name)
+
+    def path(self, given: str) -> Path:
+        """Find a user's file, named from the current folder or from the project's."""
+        path = Path(given).expanduser()
+        return path if path.exists() or not (self.root / path).exists() else self.root / path
+
+    def published(self, name: str) -> pd.DataFrame:
+        """Return a table of a source's own figures, from ``data/published``."""
+        return pd.read_csv(self.data / "published" / f"{name}.csv")
+
+    def stored(
+        self, name: str, compute: Callable[..., Any], /, available: bool = True, **settings: Any
+    ) -> Any:
+        """Return ``compute(**settings)``, from the store if it was made with these settings.
+
+        Parameters
+        ----------
+        name : str
+            The result's name, or ``"notebook/name"`` for one that another notebook stores.
+        compute : callable
+            Returns a Study or a DataFrame. A named index comes back as columns.
+        available : bool
+            False if the data that `compute` needs are absent. The stored result is then
+            returned if its settings match, even by ``make reproduce``, and otherwise None.
+        **settings
+            Everything that the result depends on, as plain values.
+        """
+        owner, _, name = name.rpartition("/")
+        kept = self.data / "results" / (owner or self.name) / name
+        renew = self.reproducing and available and owner in ("", self.name)
+        if not renew and store.settings_of(kept) == json.loads(archive.to_json(settings)):
+            return store.load(kept)
+        if not available:
+            return None
+        stem = kept if renew else self.folder / "results" / name
+        store.save(stem, compute(**settings), settings)
+        return store.load(stem)  # So that a fresh result and a stored one are the same.
+
+    def show(self, name: str) -> None:
+        """Save the current figure under this name, and show it."""
+        folder = self.root / "figures" / self.name if self.reproducing else self.folder / "figures"
+        folder.mkdir(parents=True, exist_ok=True)
+        plt.savefig(folder / f"{name}.png")
+        plt.show()
+
+    def export(self, name: str, table: pd.DataFrame) -> None:
+        """Write a table to this run's folder as CSV that is safe to open in a spreadsheet."""
+        table = table.reset_index(drop=not any(table.index.names)).rename(columns=_inert)
+        for column in table.select_dtypes(exclude=["number", "bool"]):
+            table[column] = table[column].map(_inert)
+        table.to_csv(self.folder / f"{name}.csv", index=False, encoding="utf-8-sig")
+
+
+def _inert(value: Any) -> Any:
+    """Mark text that a spreadsheet would run as a formula."""
+    formula = isinstance(value, str) and re.match(r"\s*[=+\-@]", value)
+    return f"'{value}" if formula else value

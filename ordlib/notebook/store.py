@@ -1,0 +1,44 @@
+"""Costly results on disk, each beside the settings that made it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import ordlib
+from ordlib import archive
+
+
+def settings_of(stem: Path) -> dict[str, Any] | None:
+    """Return the settings of the result stored under this name, or None if there is none."""
+    path = _with(stem, ".json")
+    return json.loads(path.read_text("utf-8"))["settings"] if path.exists() else None
+
+
+def save(stem: Path, result: Any, settings: dict[str, Any]) -> None:
+    """Store a Study, or a DataFrame without its index, as ``.study`` or ``.csv.gz``."""
+    record: dict[str, Any] = {"settings": settings}
+    _with(stem, ".json").unlink(missing_ok=True)  # Never leave old settings beside a new result.
+    if isinstance(result, pd.DataFrame):
+        table = result.reset_index(drop=not any(result.index.names))
+        record["text"] = list(table.select_dtypes(exclude=["number", "bool"]).columns)
+        with archive.replacing(_with(stem, ".csv.gz")) as scratch, scratch.open("wb") as file:
+            undated = {"method": "gzip", "mtime": 0, "filename": ""}
+            table.to_csv(file, index=False, float_format="%.8g", compression=undated)
+    else:
+        result.save(_with(stem, ".study"))
+    _with(stem, ".json").write_text(archive.to_json(record) + "\n", "utf-8")
+
+
+def load(stem: Path) -> Any:
+    """Return what `save` stored."""
+    record = json.loads(_with(stem, ".json").read_text("utf-8"))
+    if "text" not in record:
+        return ordlib.Study.load(_with(stem, ".study"))
+    types = dict.fromkeys(record["text"], "str")
+    return pd.read_csv(_with(stem, ".csv.gz"), dtype=types, keep_default_na=False, na_values=[""])
+
+
+def _with(stem: Path, suffix: str) -> Path:
+    return stem.with_name(stem.name + suffix)

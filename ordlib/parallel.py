@@ -1,0 +1,81 @@
+"""Independent tasks on this machine's cores or on a Dask cluster, with a progress bar."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from threadpoolctl import ThreadpoolController
+from tqdm.auto import tqdm
+
+__all__ = ["run"]
+
+
+def run(
+    function: Callable[..., Any],
+    items: Iterable[Any],
+    *shared: Any,
+    n_jobs: int = -1,
+    scheduler: str | None = None,
+    progress: str | None = None,
+    done: Callable[[Any, Any], None] | None = None,
+) -> list[Any]:
+    """Return ``[function(item, *shared) for item in items]``, computed in parallel.
+
+    Every call runs on one thread, wherever it runs, so results do not depend on the workers.
+
+    Parameters
+    ----------
+    function : callable
+        The task.
+    items : iterable
+        What differs between tasks.
+    *shared
+        What they have in common. Local workers map large arrays from one copy; each worker of a
+        cluster is sent them once.
+    n_jobs : int
+        The number of local processes; -1 is one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler, to use in place of local processes.
+    progress : str, optional
+        The title of a progress bar. None shows no bar.
+    done : callable, optional
+        Called here with each item and its result as soon as that arrives.
+    """
+    items = list(items)
+    results: list[Any] = [None] * len(items)
+    if not items:
+        return results
+    with (
+        _workers(min(effective_n_jobs(n_jobs), len(items)), scheduler, shared),
+        tqdm(total=len(items), desc=progress, disable=not progress, smoothing=0.1) as bar,
+    ):
+        tasks = (delayed(_call)(function, *numbered, *shared) for numbered in enumerate(items))
+        for index, result in Parallel(return_as="generator_unordered", batch_size=1)(tasks):
+            results[index] = result
+            if done is not None:
+                done(items[index], result)
+            bar.update()
+    return results
+
+
+def _call(function: Callable[..., Any], index: int, *arguments: Any) -> tuple[int, Any]:
+    with ThreadpoolController().limit(limits=1):
+        return index, function(*arguments)
+
+
+@contextmanager
+def _workers(n_jobs: int, scheduler: str | None, shared: tuple[Any, ...]) -> Iterator[None]:
+    with ExitStack() as stack:
+        if not scheduler:
+            stack.enter_context(parallel_config(n_jobs=n_jobs))
+        else:
+            try:
+                from distributed import Client
+            except ImportError as error:
+                raise ValueError(
+                    "`scheduler` needs Dask. In the project's folder: pip install '.[distributed]'"
+                ) from error
+            stack.enter_context(Client(scheduler))
+            stack.enter_context(parallel_config("dask", n_jobs=-1, scatter=list(shared)))
+        yield

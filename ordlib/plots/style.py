@@ -1,0 +1,63 @@
+"""One look for every figure: a colour for each classifier, and ordered colours for classes."""
+
+import zlib
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.colors import to_hex
+
+# Paul Tol's and Okabe and Ito's colour-blind-safe hues: cool for nominal, warm for ordinal.
+_CLASSIFIERS = {
+    "NB": "#0072B2",
+    "SVM": "#332288",
+    "OVO": "#56B4E9",
+    "OVA": "#44AA99",
+    "OPC": "#E69F00",
+    "OPC-product": "#DDCC77",
+    "OSVM": "#D55E00",
+    "CNB": "#CC79A7",
+    "COVO": "#882255",
+    "POLR": "#999933",
+    "ENET": "#117733",
+    "AUTO": "#000000",
+    "no skill": "#888888",
+}
+_OTHERS = ["#4477AA", "#EE6677", "#228833", "#CCBB44", "#66CCEE", "#AA3377", "#8C613C"]
+
+RANKING_COLOURS = {
+    "basic": "#EE8866",
+    "monotonous": "#77AADD",
+    "spearman": "#44BB99",
+    "none": "#BBBBBB",
+}
+
+
+def use_style() -> None:
+    """Set matplotlib's defaults. Dollar signs are text, since genes and classes may hold them."""
+    mpl.rcParams.update(
+        {
+            "axes.axisbelow": True,
+            "axes.prop_cycle": mpl.cycler(color=_OTHERS),
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "axes.titlesize": 10,
+            "figure.constrained_layout.use": True,
+            "figure.dpi": 90,
+            "figure.figsize": (7, 4),
+            "font.size": 9,
+            "grid.color": "0.9",
+            "legend.frameon": False,
+            "savefig.dpi": 130,
+            "text.parse_math": False,
+        }
+    )
+
+
+def classifier_colour(name: str) -> str:
+    """Return the colour of a classifier. Any other name always gets the same spare colour."""
+    return _CLASSIFIERS.get(name) or _OTHERS[zlib.crc32(name.encode()) % len(_OTHERS)]
+
+
+def class_colours(n_classes: int) -> list[str]:
+    """Return colours that run from dark for the lowest class to light for the highest."""
+    return [to_hex(colour) for colour in mpl.colormaps["viridis"](np.linspace(0, 0.92, n_classes))]

@@ -1,0 +1,44 @@
+"""The folders of a project: the notebooks and data that ship with ordlib, and users' runs."""
+
+import os
+import shutil
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+__all__ = ["copy_to", "home", "run_folder"]
+
+
+def home() -> Path:
+    """Return the folder that holds the shipped ``notebooks`` and ``data``."""
+    package = Path(__file__).parent
+    return package / "_project" if (package / "_project").is_dir() else package.parent
+
+
+def copy_to(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Copy the notebooks and their data; return the files written and those left as they were."""
+    written, kept = [], []
+    for source in sorted([*home().glob("notebooks/*.ipynb"), *home().glob("data/**/*.*")]):
+        target = folder / source.relative_to(home())
+        if os.path.lexists(target):
+            kept.append(target)
+        else:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            written.append(shutil.copyfile(source, target))
+    return written, kept
+
+
+def run_folder(root: Path, name: str) -> Path:
+    """Make a new folder under ``runs``, or take the one that the caller made in ``ORDLIB_RUN``."""
+    if made := os.environ.get("ORDLIB_RUN"):
+        return Path(made)
+    stem = f"{datetime.now():%Y-%m-%d_%H%M%S}_{name}"
+    attempts = count(2)
+    folder = root / "runs" / stem
+    while True:
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            folder = folder.with_name(f"{stem}_{next(attempts)}")
+        else:
+            return folder

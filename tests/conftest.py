@@ -1,0 +1,87 @@
+"""Fixtures for all tests. Import the markers with ``from conftest import ...``."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def _folder(variable):
+    return Path(os.environ.get(variable) or ROOT / "absent")
+
+
+DOWNLOADS = _folder("ORDLIB_DATA")
+COHORTS = _folder("ORDLIB_COHORTS")
+FORMATS = _folder("ORDLIB_FORMATS")
+
+
+def _needs(present, reason):
+    """Skip where files are absent, except in CI, where the test then fails."""
+    return pytest.mark.skipif(not present and not os.environ.get("CI"), reason=reason)
+
+
+def needs_downloads(*files):
+    absent = [file for file in files if not (DOWNLOADS / file).exists()]
+    return _needs(not absent, f"$ORDLIB_DATA lacks the downloads {', '.join(absent)}")
+
+
+needs_shared = _needs(
+    COHORTS.is_dir() and FORMATS.is_dir(),
+    "needs real files that we may not redistribute, in $ORDLIB_COHORTS and $ORDLIB_FORMATS",
+)
+
+
+@pytest.fixture
+def rerun(tmp_path, monkeypatch):
+    """Run a notebook through papermill in a project with no stored results.
+
+    ``rerun("03_comparison", repeats=2)`` returns the run's folder, which also holds ``out.ipynb``.
+    """
+    import papermill
+
+    shutil.copytree(ROOT / "data" / "published", tmp_path / "data" / "published")
+    monkeypatch.delenv("ORDLIB_REPRODUCE", raising=False)
+
+    def run(name, /, **parameters):
+        earlier = set(tmp_path.glob("runs/*"))
+        output = tmp_path / "out.ipynb"
+        notebook = ROOT / "notebooks" / f"{name}.ipynb"
+        papermill.execute_notebook(
+            notebook,
+            output,
+            parameters,
+            cwd=tmp_path,
+            progress_bar=False,
+            request_save_on_cell_execute=False,
+        )
+        (folder,) = set(tmp_path.glob("runs/*")) - earlier
+        assert not (tmp_path / "figures").exists()
+        assert not (tmp_path / "data" / "results").exists()
+        output.rename(folder / "out.ipynb")
+        return folder
+
+    return run
+
+
+def replayed(folder, name, keys=None, tolerance=1e-6):
+    """Check a small rerun's result against the same rows of the committed full-size one.
+
+    `name` is as "03_comparison/prostate". `keys` are the columns that identify a row of a table;
+    a Study needs none. Every recomputed row must be in the stored result, with the same values.
+    """
+    from ordlib.notebook import store
+
+    fresh = store.load(folder / "results" / Path(name).name)
+    kept = store.load(ROOT / "data" / "results" / name)
+    if not isinstance(fresh, pd.DataFrame):
+        fresh, kept = fresh.predictions, kept.predictions
+        keys = ["classifier", "ranking", "repeat", "sample"]
+    assert len(fresh) > 0
+    same_rows = fresh[keys].merge(kept, on=keys, how="left", validate="one_to_one")
+    pd.testing.assert_frame_equal(
+        fresh, same_rows[fresh.columns], check_dtype=False, rtol=tolerance, atol=tolerance
+    )
