@@ -1,8 +1,8 @@
-"""The one way in which the library compiles a function."""
+"""How the library compiles its solvers."""
 
 from numba import njit
 
-__all__ = ["compiled", "compiled_sum"]
+__all__ = ["compiled", "compiled_fused", "compiled_sum"]
 
 # Numba caches beside the source, or in the user's cache folder where that is read-only.
 compiled = njit(cache=True, nogil=True, error_model="numpy")
@@ -11,3 +11,6 @@ compiled = njit(cache=True, nogil=True, error_model="numpy")
 compiled_sum = njit(
     cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
 )
+
+# For polynomials: a product and a sum may be fused, but nothing is reordered.
+compiled_fused = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})

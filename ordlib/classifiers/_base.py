@@ -112,3 +112,23 @@ def scaling(features: np.ndarray, standardize: bool = True) -> tuple[np.ndarray,
         return features[0] + shift, np.ones(features.shape[1])
     spread = np.sqrt(np.square(shifted - shift).sum(0) / max(len(features) - 1, 1))
     return features[0] + shift, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+
+
+def encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted classes, and each label's index among them."""
+    classes = np.unique(labels)
+    return classes, classes.searchsorted(labels)
+
+
+def plain(values: np.ndarray) -> np.ndarray:
+    """Return values in the one layout for which the solvers are compiled."""
+    return np.require(values, np.float64, ["C", "W", "E"])
+
+
+def log_probabilities(estimator: Any, features: np.ndarray) -> np.ndarray:
+    """Return a base classifier's log probabilities, all finite."""
+    if hasattr(estimator, "log_posterior"):
+        return np.maximum(estimator.log_posterior(features), -1e300)
+    if not hasattr(estimator, "predict_proba"):
+        raise ValueError(f"The base classifier must give probabilities; {estimator!r} does not.")
+    return np.log(np.maximum(estimator.predict_proba(features), np.finfo(float).tiny))

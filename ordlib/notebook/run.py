@@ -58,7 +58,7 @@ class Run:
 
     @cached_property
     def folder(self) -> Path:
-        """This run's own folder, made on first use."""
+        """The folder of this run alone, made on first use."""
         return project.run_folder(self.root, self.name)
 
     def path(self, given: str) -> Path:

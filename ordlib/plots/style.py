@@ -4,6 +4,7 @@ import zlib
 
 import matplotlib as mpl
 import numpy as np
+from cycler import cycler
 from matplotlib.colors import to_hex
 
 # Paul Tol's and Okabe and Ito's colour-blind-safe hues: cool for nominal, warm for ordinal.
@@ -37,7 +38,7 @@ def use_style() -> None:
     mpl.rcParams.update(
         {
             "axes.axisbelow": True,
-            "axes.prop_cycle": mpl.cycler(color=_OTHERS),
+            "axes.prop_cycle": cycler(color=_OTHERS),
             "axes.spines.right": False,
             "axes.spines.top": False,
             "axes.titlesize": 10,

@@ -1,0 +1,219 @@
+"""Dual solvers for the two SVMs, which start from whatever coefficients they are given.
+
+The first rows of every kernel here are the training samples; any further rows are new samples.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ordlib.classifiers._kernel import add_feature, gaussian, width
+from ordlib.compiled import compiled, compiled_fused, compiled_sum
+
+_MOST_STEPS = 20_000_000
+_SLACK = 1e-11  # A coefficient this near its bound is at it.
+_INDEX_BITS = 2**20 - 1
+_FIRST_TOLERANCE = 1e-3
+
+
+@compiled_sum
+def products(dual: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return ``dual @ rows.T``."""
+    return np.dot(dual, rows.T)
+
+
+@compiled_fused
+def crammer_singer(
+    kernel: np.ndarray, upper: np.ndarray, dual: np.ndarray, gradient: np.ndarray, tolerance: float
+) -> bool:
+    """Minimise the Crammer-Singer dual in place; return whether it converged.
+
+    `dual` (classes x samples) sums to 0 over classes and stays below `upper`. A step moves
+    weight between one sample's most violating pair of classes. Each sweep takes only the steps
+    that are nearly as large as the last sweep's largest, which is almost as good as always
+    taking the largest and needs no search.
+    """
+    n_classes, n_samples = dual.shape
+    threshold = np.inf
+    for _ in range(_MOST_STEPS // 100):
+        worst = 0.0
+        for sample in range(n_samples):
+            highest, lowest = -np.inf, np.inf
+            for index in range(n_classes):
+                value = gradient[index, sample]
+                highest = max(highest, value)
+                lowest = min(
+                    lowest, value if dual[index, sample] < upper[index, sample] else np.inf
+                )
+            worst = max(worst, highest - lowest)
+            if highest - lowest <= threshold:
+                continue
+            giver = taker = 0
+            for index in range(n_classes):
+                value = gradient[index, sample]
+                giver = index if value == highest else giver
+                free = dual[index, sample] < upper[index, sample]
+                taker = index if (value == lowest) & free else taker
+            room = upper[taker, sample] - dual[taker, sample]
+            step = min(0.5 * (highest - lowest), room)
+            dual[taker, sample] = (
+                upper[taker, sample] if step == room else dual[taker, sample] + step
+            )
+            dual[giver, sample] -= step
+            for other in range(n_samples):
+                gradient[taker, other] += step * kernel[sample, other]
+            for other in range(n_samples):
+                gradient[giver, other] -= step * kernel[sample, other]
+        if worst <= tolerance and worst <= threshold:
+            return True
+        threshold = max(0.35 * worst, tolerance)
+    return False
+
+
+@compiled
+def _keyed(value: float, index: int) -> Any:
+    """Pack a positive value and its index into one integer, so that an argmax vectorises."""
+    return (np.float64(value).view(np.int64) & ~_INDEX_BITS) | index
+
+
+@compiled_fused
+def replicated(
+    kernel: np.ndarray,
+    coupling: np.ndarray,
+    bounds: np.ndarray,
+    dual: np.ndarray,
+    residual: np.ndarray,
+    tolerance: float,
+) -> tuple[bool, float]:
+    """Solve a binary SVM on replicas in place; return whether it converged, and its bias.
+
+    The kernel between replicas is `kernel` times `coupling`, and is never stored. `dual`
+    (replicas x samples) is signed, lies between 0 and `bounds`, and sums to 0. `residual` is the
+    label minus the decision value without bias. Pairs are chosen by their second-order gain
+    (Fan, Chen and Lin, 2005).
+    """
+    n_replicas, n_samples = dual.shape
+    weights, limits, errors = dual.reshape(-1), bounds.reshape(-1), residual.reshape(-1)
+    size = len(weights)
+    # Added to a residual, these hide a coefficient that cannot rise, or cannot fall.
+    no_rise, no_fall = np.empty(size), np.empty(size)
+    for index in range(size):
+        no_rise[index], no_fall[index] = _barriers(weights[index], limits[index])
+    first_row = np.empty(size)
+    lift = np.abs(errors).max() + 100.0  # Makes every residual positive, as keys need.
+    for _ in range(_MOST_STEPS):
+        top, bottom = 0, 0
+        for index in range(size):
+            top = max(top, _keyed(lift + errors[index] + no_rise[index], index))
+            bottom = max(bottom, _keyed(lift - errors[index] + no_fall[index], index))
+        riser = top & _INDEX_BITS
+        highest, lowest = errors[riser], errors[bottom & _INDEX_BITS]
+        if highest - lowest <= tolerance:
+            return True, 0.5 * (highest + lowest)
+
+        own, sample = divmod(riser, n_samples)
+        for replica in range(n_replicas):
+            factor, part = coupling[own, replica], first_row[replica * n_samples :]
+            for other in range(n_samples):
+                part[other] = factor * kernel[sample, other]
+        best = 0
+        for index in range(size):
+            gap = highest - errors[index] + no_fall[index]
+            gain = gap * abs(gap) / (1.0 + 1e-12 - first_row[index])
+            best = max(best, _keyed(gain, index))
+        faller = best & _INDEX_BITS
+
+        step = min(
+            0.5 * (highest - errors[faller]) / (1.0 + 1e-12 - first_row[faller]),
+            max(limits[riser], 0.0) - weights[riser],
+            weights[faller] - min(limits[faller], 0.0),
+        )
+        weights[riser] += step
+        weights[faller] -= step
+        no_rise[riser], no_fall[riser] = _barriers(weights[riser], limits[riser])
+        no_rise[faller], no_fall[faller] = _barriers(weights[faller], limits[faller])
+        own, sample = divmod(faller, n_samples)
+        for replica in range(n_replicas):
+            factor, part = coupling[own, replica], first_row[replica * n_samples :]
+            for other in range(n_samples):
+                residual[replica, other] -= step * (part[other] - factor * kernel[sample, other])
+    return False, 0.5 * (highest + lowest)
+
+
+@compiled
+def _barriers(weight: float, limit: float) -> tuple[float, float]:
+    rises, falls = weight < max(limit, 0.0) - _SLACK, weight > min(limit, 0.0) + _SLACK
+    return (0.0 if rises else -1e100), (0.0 if falls else -1e100)
+
+
+@compiled
+def couple(n_replicas: int, gamma: float, h: float) -> np.ndarray:
+    """Return the kernel between the columns that mark the replicas (Eq. 6)."""
+    coupling = np.full((n_replicas, n_replicas), np.exp(-2 * gamma * h * h))
+    coupling[0, :] = coupling[:, 0] = np.exp(-gamma * h * h)
+    np.fill_diagonal(coupling, 1.0)
+    return coupling
+
+
+@compiled
+def path(
+    columns: np.ndarray, bounds: np.ndarray, gamma: float, h: float, tolerance: float, ordinal: bool
+) -> np.ndarray:
+    """Return the class index of each new sample for every subset size, shaped (sizes, samples).
+
+    `columns` has a row for each feature, with the training samples first. `gamma` is 0 to take
+    the width from the data. Each size starts from the last one's solution and is solved to 1e-3,
+    then further, down to `tolerance`, for as long as the remaining error could change a call.
+    """
+    n_training, n_all = bounds.shape[1], columns.shape[1]
+    distances, kernel = np.zeros((n_all, n_training)), np.empty((n_all, n_training))
+    pairs, quantiles = np.empty(n_training * (n_training - 1) // 2), np.ones(2)
+    dual = np.zeros(bounds.shape)
+    calls = np.empty((len(columns), n_all - n_training), np.intp)
+    for size in range(len(columns)):
+        add_feature(columns[size], distances, pairs)
+        quantiles *= (size + 1) / max(size, 1)
+        current = gamma if gamma > 0 else width(pairs, quantiles)
+        gaussian(distances, current, kernel)
+        coupling = couple(len(bounds), current, h)
+        fitted = products(dual, kernel[:n_training])
+        slope = np.sign(bounds) - coupling @ fitted if ordinal else fitted + (bounds == 0)
+        reached = max(_FIRST_TOLERANCE, tolerance)
+        while True:
+            if ordinal:
+                bias = replicated(kernel, coupling, bounds, dual, slope, reached)[1]
+                decisions = coupling @ products(dual, kernel[n_training:]) + bias
+                closest = _count_positive(decisions, calls[size])
+            else:
+                crammer_singer(kernel, bounds, dual, slope, reached)
+                closest = _take_largest(products(dual, kernel[n_training:]), calls[size])
+            if closest > 5 * reached or reached <= tolerance:
+                break
+            reached = max(min(reached / 2, closest / 8), reached / 10, tolerance)
+    return calls
+
+
+@compiled
+def _count_positive(decisions: np.ndarray, calls: np.ndarray) -> float:
+    """Fill in OSVM's calls; return how near the nearest came to being another."""
+    closest = np.inf
+    for sample in range(len(calls)):
+        calls[sample] = 0
+        for value in decisions[:, sample]:
+            calls[sample] += value > 0
+            closest = min(closest, abs(value))
+    return closest
+
+
+@compiled
+def _take_largest(decisions: np.ndarray, calls: np.ndarray) -> float:
+    """Fill in the SVM's calls; return how near the nearest came to being another."""
+    closest = np.inf
+    for sample in range(len(calls)):
+        best, second = -np.inf, -np.inf
+        for index, value in enumerate(decisions[:, sample]):
+            if value > best:
+                calls[sample] = index
+            best, second = max(best, value), max(second, min(best, value))
+        closest = min(closest, best - second)
+    return closest

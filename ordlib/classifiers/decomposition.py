@@ -1,0 +1,237 @@
+"""Classifiers that split the classes into binary problems and combine the answers."""
+
+from functools import cache
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, log_expit
+from sklearn.base import clone
+from sklearn.utils.metaestimators import available_if
+
+from ordlib.classifiers import _gaussians, naive_bayes
+from ordlib.classifiers._base import (
+    Classifier,
+    Probabilistic,
+    costs_between,
+    encode,
+    log_probabilities,
+    normalise,
+    positions,
+)
+from ordlib.measures import Costs
+
+Problems = list[tuple[list[int], list[int]]]
+
+
+class _Decomposition(Classifier):
+    """A method is its binary problems, and a rule from their log odds to each class's merit."""
+
+    base: Any
+
+    @staticmethod
+    def _problems(n_classes: int) -> Problems:
+        """Return the negative and the positive classes of each binary problem."""
+        raise NotImplementedError
+
+    def _merits(self, odds: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Map log odds shaped (problems, ...) to merits shaped (classes, ...). The highest wins."""
+        raise NotImplementedError
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the base classifier to each binary problem."""
+        features, codes = self._check_training(X, y)
+        sets, sides = _class_sets(self._problems, len(self.classes_))
+        self._merits(np.zeros((sides.shape[1], 1)), self.positions_)  # Checks the parameters.
+        if self.base is None:
+            naive_bayes.fit_gaussians(self, features, codes, sets)
+            return self
+        self.estimators_ = []
+        for negative, positive in sets[sides.T][:, :, codes]:
+            rows = negative | positive
+            self.estimators_.append(clone(self.base).fit(features[rows], positive[rows] * 1))
+        return self
+
+    def log_odds(self, X: ArrayLike) -> np.ndarray:
+        """Return the log odds of each binary problem's positive side, a column for each problem."""
+        features = self._check_new(X)
+        if self.base is not None:
+            sides = [log_probabilities(estimator, features) for estimator in self.estimators_]
+            return np.diff(sides)[..., 0].T
+        negative, positive = _class_sets(self._problems, len(self.classes_))[1]
+        joint = naive_bayes.log_joint(self, features)
+        return (joint[positive] - joint[negative]).T
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the class of highest merit."""
+        best = self._merits(self.log_odds(X).T, self.positions_).argmax(0)
+        return self.classes_[best]
+
+    @available_if(naive_bayes.on_naive_bayes)
+    def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
+        """Return the calls from the first 1, 2, ... features, a row for each size."""
+        classes, codes = encode(y)
+        sets, (negative, positive) = _class_sets(self._problems, len(classes))
+        joint = naive_bayes.log_joint_path(X, codes, sets, X_test)
+        merits = self._merits(joint[positive] - joint[negative], positions(classes))
+        return classes[_gaussians.first_largest(merits)]
+
+
+@cache
+def _class_sets(problems: Any, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct sets of classes as masks, and each problem's two sets as indices."""
+    masks = [np.isin(range(n_classes), side) for problem in problems(n_classes) for side in problem]
+    sets, indices = np.unique(masks, axis=0, return_inverse=True)
+    return sets, indices.reshape(-1, 2).T
+
+
+def _pairs(n_classes: int) -> Problems:
+    return [([lower], [upper]) for lower, upper in combinations(range(n_classes), 2)]
+
+
+def _over_duels(combine: np.ufunc, start: float, odds: np.ndarray, n_classes: int) -> np.ndarray:
+    """Combine, for each class, its own log odds in each of its pairs."""
+    result = np.full((n_classes, *odds.shape[1:]), start)
+    for (lower, upper), duel in zip(combinations(range(n_classes), 2), odds, strict=True):
+        combine(result[lower], -duel, out=result[lower])
+        combine(result[upper], duel, out=result[upper])
+    return result
+
+
+class OneVsOne(_Decomposition):
+    """A vote among one classifier for each pair of classes (OVO; supplement Eq. 3.9).
+
+    Parameters
+    ----------
+    voting : {"majority", "max-wins"}
+        The class that wins most pairs, with ties going to the larger sum of log odds; or the
+        class with the highest probability in any one pair.
+    base : classifier, optional
+        Any classifier that gives probabilities. Naive Bayes by default.
+    """
+
+    _problems = staticmethod(_pairs)
+
+    def __init__(self, voting: str = "majority", base: Any = None) -> None:
+        self.voting = voting
+        self.base = base
+
+    def _merits(self, odds: np.ndarray, places: np.ndarray) -> np.ndarray:
+        if self.voting == "max-wins":
+            return _over_duels(np.maximum, -np.inf, odds, len(places))
+        if self.voting != "majority":
+            raise ValueError(f"voting must be 'majority' or 'max-wins', not {self.voting!r}.")
+        lead = _over_duels(np.add, 0.0, np.sign(odds), len(places))
+        strength = _over_duels(np.add, 0.0, odds, len(places))
+        return np.where(lead == lead.max(0), strength, -np.inf)
+
+    def margin(self, X: ArrayLike) -> np.ndarray:
+        """Return the log odds of the called class against its closest rival."""
+        odds = self.log_odds(X).T
+        called = self._merits(odds, self.positions_).argmax(0)
+        weakest = _over_duels(np.minimum, np.inf, odds, len(self.classes_))
+        return weakest[called, np.arange(len(called))]
+
+
+class CostOneVsOne(_Decomposition):
+    """The call of least risk, summed over every pair of classes (COVO; Algorithm 5).
+
+    With linear costs and four or more classes it never calls the lowest or the highest.
+
+    Parameters
+    ----------
+    costs : str or array-like, optional
+        As for `ordlib.measures.cost_matrix`. Linear by default.
+    base : classifier, optional
+        Any classifier that gives probabilities. Naive Bayes by default.
+    """
+
+    ordinal = True
+    _problems = staticmethod(_pairs)
+
+    def __init__(self, costs: Costs = None, base: Any = None) -> None:
+        self.costs = costs
+        self.base = base
+
+    def _merits(self, odds: np.ndarray, places: np.ndarray) -> np.ndarray:
+        # Hard votes often tie. The doubts that settle such ties are summed apart from the votes,
+        # which would round them away.
+        gains = -costs_between(places, self.costs).T
+        sides = np.where(odds > 0, 1.0, -1.0)
+        doubts = -sides * expit(-np.minimum(abs(odds), 700))
+        votes = (_over_duels(np.add, 0.0, sides, len(places)) + len(places) - 1) / 2
+        hard = np.tensordot(gains, votes, 1)
+        soft = np.tensordot(gains, _over_duels(np.add, 0.0, doubts, len(places)), 1)
+        return hard - hard.max(0) + soft
+
+    def margin(self, X: ArrayLike) -> np.ndarray:
+        """Return the log odds of the most favoured class against its closest rival.
+
+        The risks themselves saturate into a few values, and so cannot rank the calls.
+        """
+        return _over_duels(np.minimum, np.inf, self.log_odds(X).T, len(self.classes_)).max(0)
+
+
+class OneVsAll(_Decomposition, Probabilistic):
+    """The surest of one classifier for each class against the rest (OVA; supplement Eq. 3.11).
+
+    Parameters
+    ----------
+    base : classifier, optional
+        Any classifier that gives probabilities. Naive Bayes by default.
+    """
+
+    def __init__(self, base: Any = None) -> None:
+        self.base = base
+
+    @staticmethod
+    def _problems(n_classes: int) -> Problems:
+        return [([*range(own), *range(own + 1, n_classes)], [own]) for own in range(n_classes)]
+
+    def _merits(self, odds: np.ndarray, places: np.ndarray) -> np.ndarray:
+        return odds
+
+    def log_posterior(self, X: ArrayLike) -> np.ndarray:
+        """Return the logs of the binary probabilities, rescaled to sum to 1."""
+        return normalise(log_expit(self.log_odds(X)))
+
+
+class OrderedPartitions(_Decomposition, Probabilistic):
+    """Ordered pseudo-classification: a classifier for "above class k", for each k (OPC).
+
+    Parameters
+    ----------
+    variant : {"difference", "product"}
+        A class's probability is the difference of neighbouring cumulative ones, or 0 if that is
+        negative (Eq. 5); or P(above k - 1) times P(not above k) (work document Eq. 4.1).
+    base : classifier, optional
+        Any classifier that gives probabilities. Naive Bayes by default.
+    """
+
+    ordinal = True
+
+    def __init__(self, variant: str = "difference", base: Any = None) -> None:
+        self.variant = variant
+        self.base = base
+
+    @staticmethod
+    def _problems(n_classes: int) -> Problems:
+        return [([*range(cut)], [*range(cut, n_classes)]) for cut in range(1, n_classes)]
+
+    def _merits(self, odds: np.ndarray, places: np.ndarray) -> np.ndarray:
+        if self.variant not in ("difference", "product"):
+            raise ValueError(f"variant must be 'difference' or 'product', not {self.variant!r}.")
+        merits = np.zeros((len(places), *odds.shape[1:]))
+        tails = np.log1p(np.exp(-abs(odds)))
+        merits[1:] += np.minimum(odds, 0) - tails
+        merits[:-1] += np.minimum(-odds, 0) - tails
+        if self.variant == "difference":
+            # expit(a) - expit(b) = expit(a) * expit(-b) * (1 - exp(b - a)), which cannot cancel.
+            with np.errstate(divide="ignore"):
+                merits[1:-1] += np.log1p(-np.exp(np.minimum(np.diff(odds, axis=0), 0)))
+        return merits
+
+    def log_posterior(self, X: ArrayLike) -> np.ndarray:
+        """Return the logs of the class probabilities, rescaled to sum to 1."""
+        return normalise(self._merits(self.log_odds(X).T, self.positions_).T)

@@ -1,0 +1,132 @@
+"""Gaussian naive Bayes, and its least-cost variant."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.base import clone
+from sklearn.utils.metaestimators import available_if
+
+from ordlib.classifiers import _gaussians
+from ordlib.classifiers._base import (
+    Classifier,
+    Probabilistic,
+    costs_between,
+    encode,
+    log_probabilities,
+    normalise,
+    plain,
+    positions,
+)
+from ordlib.measures import Costs
+
+
+class NaiveBayes(Probabilistic):
+    """Gaussian naive Bayes (NB; supplement Eq. 3.3).
+
+    Variances have the divisor n - 1 and a floor for each feature. Priors are the training
+    proportions.
+
+    Examples
+    --------
+    >>> NaiveBayes().fit([[0], [1], [5], [6]], [1, 1, 2, 2]).predict([[2], [4]])
+    array([1, 2])
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Estimate a Gaussian for each class and feature."""
+        features, codes = self._check_training(X, y)
+        fit_gaussians(self, features, codes, np.eye(len(self.classes_), dtype=bool))
+        return self
+
+    def log_posterior(self, X: ArrayLike) -> np.ndarray:
+        """Return log probabilities, exact even where the probabilities round to 0 and 1."""
+        return normalise(log_joint(self, self._check_new(X)).T)
+
+    def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
+        """Return the calls from the first 1, 2, ... features, a row for each size."""
+        classes, joint = _joint_path(X, y, X_test)
+        return classes[_gaussians.first_largest(joint)]
+
+
+def on_naive_bayes(estimator: Any) -> bool:
+    """Tell whether an estimator is built on the default naive Bayes, and so has a quick path."""
+    return estimator.base is None
+
+
+class CostBayes(Classifier):
+    """The call of least expected cost under a classifier's posterior (CNB; Eq. 7).
+
+    Its call need not be the most probable class, which scikit-learn requires of anything with
+    ``predict_proba``. Its probabilities are therefore in `log_posterior` alone.
+
+    Parameters
+    ----------
+    costs : str or array-like, optional
+        As for `ordlib.measures.cost_matrix`. Linear by default.
+    base : classifier, optional
+        Any classifier that gives probabilities. Naive Bayes by default.
+    """
+
+    ordinal = True
+
+    def __init__(self, costs: Costs = None, base: Any = None) -> None:
+        self.costs = costs
+        self.base = base
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the base classifier."""
+        features, codes = self._check_training(X, y)
+        self.costs_ = self._costs(self.costs)
+        if self.base is None:
+            fit_gaussians(self, features, codes, np.eye(len(self.classes_), dtype=bool))
+        else:
+            self.estimator_ = clone(self.base).fit(features, codes)
+        return self
+
+    def log_posterior(self, X: ArrayLike) -> np.ndarray:
+        """Return the base classifier's log probabilities."""
+        features = self._check_new(X)
+        if self.base is None:
+            return normalise(log_joint(self, features).T)
+        return log_probabilities(self.estimator_, features)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the class of least expected cost."""
+        risks = np.exp(self.log_posterior(X)) @ self.costs_
+        return self.classes_[risks.argmin(1)]
+
+    @available_if(on_naive_bayes)
+    def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
+        """Return the calls from the first 1, 2, ... features, a row for each size."""
+        classes, joint = _joint_path(X, y, X_test)
+        costs = costs_between(positions(classes), self.costs)
+        return classes[_gaussians.first_largest(np.tensordot(-costs.T, softmax(joint, 0), 1))]
+
+
+def fit_gaussians(
+    estimator: Any, features: np.ndarray, codes: np.ndarray, sets: np.ndarray
+) -> None:
+    """Give an estimator the Gaussians of each set of classes."""
+    fitted = _gaussians.fit(plain(features), codes, sets)
+    estimator.means_, estimator.precisions_, estimator.log_priors_ = fitted
+
+
+def log_joint(estimator: Any, features: np.ndarray) -> np.ndarray:
+    """Return the log joint densities under `fit_gaussians`, shaped (sets, samples)."""
+    means, precisions = plain(estimator.means_), plain(estimator.precisions_)
+    priors = plain(estimator.log_priors_)
+    return _gaussians.log_joint(plain(features), means, precisions, priors, False)[:, 0]
+
+
+def log_joint_path(
+    features: np.ndarray, codes: np.ndarray, sets: np.ndarray, new: np.ndarray
+) -> np.ndarray:
+    """Return the log joint densities for every subset size, shaped (sets, sizes, samples)."""
+    return _gaussians.log_joint(plain(new), *_gaussians.fit(plain(features), codes, sets), True)
+
+
+def _joint_path(X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    classes, codes = encode(y)
+    return classes, log_joint_path(X, codes, np.eye(len(classes), dtype=bool), X_test)

@@ -1,0 +1,215 @@
+"""The two support vector machines, both with a Gaussian kernel."""
+
+import warnings
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist, pdist, squareform
+from sklearn.exceptions import ConvergenceWarning
+
+from ordlib.classifiers import _kernel, _svm_solvers
+from ordlib.classifiers._base import Classifier, encode, scaling
+
+
+class _KernelMachine(Classifier):
+    """Scaling, kernel and feature path. A subclass gives the bounds of its dual and solves it."""
+
+    C: float
+    gamma: float | None
+    standardize: bool
+    tol: float
+
+    def _bounds(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
+        raise NotImplementedError
+
+    def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray) -> bool:
+        raise NotImplementedError
+
+    def bytes_needed(self, n_samples: int) -> int:
+        """Return the memory that a fit takes: the distances, each pair again, and the kernel."""
+        return 20 * n_samples**2
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Solve the dual problem and keep the support vectors."""
+        features, codes = self._check_training(X, y)
+        self._check_parameters()
+        self.centre_, self.factor_ = scaling(features, self.standardize)
+        scaled = (features - self.centre_) * self.factor_
+        pairs = pdist(scaled, "sqeuclidean")
+        self.gamma_ = float(self.gamma or _kernel.width(pairs, np.ones(2)))
+        kernel = squareform(np.exp(-self.gamma_ * pairs))
+        np.fill_diagonal(kernel, 1.0)
+        bounds = self._bounds(codes, len(self.classes_))
+        dual = np.zeros(bounds.shape)
+        if not self._solve(kernel, bounds, dual):
+            message = f"The solver stopped short of tol={self.tol}. Lower C or raise tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        support = dual.any(0)
+        self.support_vectors_, self.dual_coef_ = scaled[support], dual[:, support]
+        return self
+
+    def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
+        """Return the calls from the first 1, 2, ... features, a row for each size."""
+        self._check_parameters()
+        classes, codes = encode(y)
+        centre, factor = scaling(X, self.standardize)
+        columns = np.ascontiguousarray(((np.vstack([X, X_test]) - centre) * factor).T)
+        gamma, h = float(self.gamma or 0), float(getattr(self, "h", 0))
+        bounds = self._bounds(codes, len(classes))
+        return classes[_svm_solvers.path(columns, bounds, gamma, h, float(self.tol), self.ordinal)]
+
+    def _expansions(self, X: ArrayLike) -> np.ndarray:
+        scaled = (self._check_new(X) - self.centre_) * self.factor_
+        kernel = np.exp(-self.gamma_ * cdist(scaled, self.support_vectors_, "sqeuclidean"))
+        return kernel @ self.dual_coef_.T
+
+    def _check_parameters(self) -> None:
+        for name in ("C", "tol", "gamma", "s", "h"):
+            value = getattr(self, name, None)
+            if value is not None and (isinstance(value, str) or not 0 < value < np.inf):
+                raise ValueError(f"{name} must be a positive number, not {value!r}.")
+
+
+class CrammerSinger(_KernelMachine):
+    """Crammer and Singer's multi-class SVM, with no bias term (SVM).
+
+    Parameters
+    ----------
+    C : float
+        The cost of a margin violation.
+    gamma : float, optional
+        The kernel is ``exp(-gamma * d**2)``. By default, the mean of 1/q10 and 1/q90 of the
+        non-zero squared distances between training samples.
+    standardize : bool
+        Whether to z-score the features.
+    tol : float
+        The largest violation of the optimality conditions that may remain.
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        gamma: float | None = None,
+        standardize: bool = True,
+        tol: float = 1e-6,
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.standardize = standardize
+        self.tol = tol
+
+    def _bounds(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
+        return float(self.C) * (codes == np.arange(n_classes)[:, None])
+
+    def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray) -> bool:
+        gradient = 1.0 * (bounds == 0)
+        return _svm_solvers.crammer_singer(kernel, bounds, dual, gradient, float(self.tol))
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Return a value for each class; with two classes, the second minus the first."""
+        values = self._expansions(X)
+        return values if values.shape[1] > 2 else values[:, 1] - values[:, 0]
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the class with the highest decision value."""
+        best = self._expansions(X).argmax(1)
+        return self.classes_[best]
+
+    def margin(self, X: ArrayLike) -> np.ndarray:
+        """Return how far the highest decision value leads the next."""
+        values = np.sort(self._expansions(X))
+        return values[:, -1] - values[:, -2]
+
+
+class OrdinalSVM(_KernelMachine):
+    """One binary SVM on K - 1 replicas of the data, one for each boundary (OSVM; Eq. 6).
+
+    Parameters
+    ----------
+    C, gamma, standardize, tol
+        As for `CrammerSinger`. Scaling and width come from the original features.
+    s : int, optional
+        How many classes on each side of a boundary its replica holds. All by default.
+    h : float
+        The distance between replicas. A larger one lets the boundaries differ more.
+    """
+
+    ordinal = True
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        gamma: float | None = None,
+        s: int | None = None,
+        h: float = 1.0,
+        standardize: bool = True,
+        tol: float = 1e-6,
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.s = s
+        self.h = h
+        self.standardize = standardize
+        self.tol = tol
+
+    def _bounds(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
+        return float(self.C) * _sides(codes, n_classes, self.s)
+
+    def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray) -> bool:
+        self.coupling_ = _svm_solvers.couple(len(bounds), self.gamma_, float(self.h))
+        converged, self.intercept_ = _svm_solvers.replicated(
+            kernel, self.coupling_, bounds, dual, np.sign(bounds), float(self.tol)
+        )
+        return converged
+
+    def replica_decisions(self, X: ArrayLike) -> np.ndarray:
+        """Return the K - 1 decision values. A positive one means "above this boundary"."""
+        return self._expansions(X) @ self.coupling_ + self.intercept_
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the class reached by counting positive decision values (Algorithm 3)."""
+        steps = (self.replica_decisions(X) > 0).sum(1)
+        return self.classes_[steps]
+
+    def margin(self, X: ArrayLike) -> np.ndarray:
+        """Return the distance to the nearest boundary, in decision values."""
+        return abs(self.replica_decisions(X)).min(1)
+
+
+def replicate(
+    features: np.ndarray, codes: np.ndarray, s: int | None = None, h: float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Write out the binary problem that `OrdinalSVM` solves without storing it (Eq. 6).
+
+    Parameters
+    ----------
+    features : numpy.ndarray of shape (n_samples, n_features)
+        The original samples.
+    codes : numpy.ndarray of shape (n_samples,)
+        Their classes, from 0 to K - 1.
+    s, h
+        As for `OrdinalSVM`.
+
+    Returns
+    -------
+    replicas : numpy.ndarray
+        The samples of each replica in turn, with K - 2 more columns.
+    sides : numpy.ndarray
+        +1 for a sample above its replica's boundary, and -1 below.
+
+    Examples
+    --------
+    >>> replicas, sides = replicate(np.array([[5.0], [6.0], [7.0]]), np.arange(3), s=1)
+    >>> replicas.tolist(), sides.tolist()
+    ([[5.0, 0.0], [6.0, 0.0], [6.0, 1.0], [7.0, 1.0]], [-1, 1, -1, 1])
+    """
+    sides = _sides(codes, codes.max() + 1, s)
+    replica, sample = np.nonzero(sides)
+    return np.hstack([features[sample], h * np.eye(len(sides))[replica, 1:]]), sides[sides != 0]
+
+
+def _sides(codes: np.ndarray, n_classes: int, s: int | None) -> np.ndarray:
+    """Return each sample's side of each boundary, or 0 where it is too far away to take part."""
+    offsets = codes - np.arange(n_classes - 1)[:, None] - 0.5
+    return np.where(offsets > 0, 1, -1) * (abs(offsets) < (s or n_classes))

@@ -1,0 +1,241 @@
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import ROOT
+from scipy.spatial.distance import cdist, pdist
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC, LinearSVC
+from sklearn.utils.estimator_checks import check_estimator
+
+from ordlib.classifiers import LABELS, THESIS, _kernel, make
+from ordlib.classifiers.svm import replicate
+
+BUILT_ON_BAYES = ["OVO", "OVA", "OPC", "OPC-product", "CNB", "COVO"]
+
+
+def reference(problem, name):
+    return pd.read_csv(ROOT / "tests" / "reference" / problem / f"{name}.csv")
+
+
+def split(problem):
+    train, test = reference(problem, "train"), reference(problem, "test")
+    return train.iloc[:, 1:].to_numpy(), train["y"].to_numpy(), test.iloc[:, 1:].to_numpy()
+
+
+def draw(seed, n_classes=4, per_class=9, n_features=8, effect=0.6):
+    generator = np.random.default_rng(seed)
+    labels = generator.permutation(np.repeat(np.arange(n_classes), per_class))
+    new = generator.integers(n_classes, size=15)
+    slopes = effect * generator.normal(size=n_features)
+    spreads = np.exp(generator.normal(size=n_features))
+    features = np.r_[labels, new][:, None] * slopes
+    features = (features + generator.normal(size=features.shape)) * spreads
+    return features[: len(labels)], labels, features[len(labels) :]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("label", LABELS)
+def test_scikit_learn_accepts_it(label):
+    check_estimator(make(label))
+
+
+@pytest.mark.parametrize("problem", "ab")
+def test_naive_bayes_matches_klar(problem):
+    features, labels, new = split(problem)
+    expected, model = reference(problem, "nb"), make("NB").fit(features, labels)
+    np.testing.assert_allclose(model.predict_proba(new), expected.iloc[:, 2:], atol=1e-10, rtol=0)
+    assert (model.predict(new) == expected["pred"]).all()
+
+
+@pytest.mark.parametrize("problem", "ab")
+def test_svm_matches_the_exact_dual_solution(problem):
+    features, labels, new = split(problem)
+    objectives = reference(problem, "svm_objective").set_index("C")["objective"]
+    for (gamma, cost), expected in reference(problem, "svm").groupby(["sigma", "C"]):
+        model = make("SVM", C=cost, gamma=gamma, standardize=False).fit(features, labels)
+        decisions = expected.filter(regex=r"^f\d")
+        np.testing.assert_allclose(model.decision_function(new), decisions, atol=1e-5, rtol=0)
+        assert (model.predict(new) == expected["pred"]).all()
+
+        model.set_params(tol=1e-9).fit(features, labels)
+        kernel = np.exp(-gamma * cdist(*[model.support_vectors_] * 2, "sqeuclidean"))
+        values, own = model.decision_function(features), labels[:, None] == model.classes_
+        slack = (values + ~own).max(1) - values[own]
+        norm = np.trace(model.dual_coef_ @ kernel @ model.dual_coef_.T)
+        assert norm / 2 + cost * slack.sum() == pytest.approx(objectives[cost], rel=1e-6)
+
+
+@pytest.mark.parametrize("problem", "ab")
+def test_ordinal_svm_matches_kernlab(problem):
+    features, labels, new = split(problem)
+    for (gamma, s, h, cost), expected in reference(problem, "osvm").groupby(
+        ["sigma", "s", "h", "C"]
+    ):
+        model = make("OSVM", C=cost, gamma=gamma, s=s, h=h, standardize=False)
+        decisions = model.fit(features, labels).replica_decisions(new)
+        np.testing.assert_allclose(decisions, expected.filter(regex=r"^d\d"), atol=1e-5, rtol=0)
+        assert (model.predict(new) == expected["pred"]).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ordinal_svm_is_a_plain_svm_on_the_replicas(seed):
+    features, labels, new = draw(seed, n_classes=5)
+    model = make("OSVM", gamma=0.05, s=seed + 1, h=1.5, standardize=False).fit(features, labels)
+    plain = SVC(gamma=0.05, tol=1e-8).fit(*replicate(features, labels, s=seed + 1, h=1.5))
+    replicas = replicate(new, np.full(len(new), 4), h=1.5)[0]
+    expected = plain.decision_function(replicas).reshape(4, -1).T
+    np.testing.assert_allclose(model.replica_decisions(new), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_kernel_width_uses_the_deciles_of_non_zero_distances(seed):
+    generator = np.random.default_rng(seed)
+    points = generator.normal(size=(generator.integers(2, 40), 2)) * 10.0 ** (seed % 7 - 2)
+    pairs = pdist(np.r_[points.round(seed % 2 * 9), [[1e3, 0]]], "sqeuclidean")
+    expected = np.mean(1 / np.quantile(pairs[pairs > 0], [0.1, 0.9]))
+    guess = 10.0 ** generator.uniform(-6, 6, size=2)
+    assert _kernel.width(pairs, guess) == pytest.approx(expected, rel=1e-12)
+
+
+def test_vectorised_exponential():
+    distances = np.linspace(0, 500, 10_000).reshape(100, 100)
+    kernel = np.empty_like(distances)
+    _kernel.gaussian(distances, 0.3, kernel)
+    np.testing.assert_allclose(kernel, np.exp(-0.3 * distances), rtol=1e-12)
+
+
+@pytest.mark.parametrize("label", THESIS)
+@pytest.mark.parametrize("seed", range(8))
+def test_one_pass_gives_what_refitting_gives(label, seed):
+    features, labels, new = draw(seed, n_classes=2 + seed % 4, n_features=14)
+    labels = labels + (labels > 1) * (seed % 2)  # Some scales have a gap.
+    if seed > 5:
+        features[:, 2], features[:, 0] = 7.3, features[:, 0].round(1)
+    refitted = [
+        make(label).fit(features[:, :size], labels).predict(new[:, :size]) for size in range(1, 15)
+    ]
+    np.testing.assert_array_equal(make(label).predict_path(features, labels, new), refitted)
+
+
+@pytest.mark.parametrize("label", BUILT_ON_BAYES)
+def test_default_base_is_naive_bayes_fitted_to_each_problem(label):
+    features, labels, new = draw(1, n_classes=5)
+    explicit = make(label, base=make("NB"))
+    assert not hasattr(explicit, "predict_path")
+    expected = explicit.fit(features, labels).predict(new)
+    np.testing.assert_array_equal(make(label).fit(features, labels).predict(new), expected)
+
+
+@pytest.mark.parametrize("label", BUILT_ON_BAYES)
+def test_any_base_with_probabilities(label):
+    features, labels, _ = draw(2, n_classes=3, effect=3)
+    model = make(label, base=LogisticRegression(max_iter=999)).fit(features, labels)
+    assert model.score(features, labels) > 0.9
+    with pytest.raises(ValueError, match="must give probabilities"):
+        make(label, base=LinearSVC()).fit(features, labels).predict(features)
+
+
+def test_combination_rules_follow_the_equations():
+    features, labels, new = draw(3, n_classes=4, n_features=2)
+
+    def chance(negative, positive):
+        rows = np.isin(labels, [*negative, *positive])
+        model = make("NB").fit(features[rows], np.isin(labels[rows], positive))
+        return model.predict_proba(new)[:, 1]
+
+    def fitted(label, **parameters):
+        return make(label, **parameters).fit(features, labels)
+
+    above = [chance(range(cut), range(cut, 4)) for cut in (1, 2, 3)]
+    above = np.array([np.ones(15), *above, np.zeros(15)]).T
+    variants = {
+        "OPC": np.maximum(-np.diff(above), 0),
+        "OPC-product": above[:, :-1] * (1 - above[:, 1:]),
+    }
+    for label, weights in variants.items():
+        expected = weights / weights.sum(1, keepdims=True)
+        np.testing.assert_allclose(fitted(label).predict_proba(new), expected, atol=1e-12)
+
+    duels = np.array(
+        [[chance([j], [i]) if i != j else np.zeros(15) for j in range(4)] for i in range(4)]
+    )
+    costs = np.array([[0, 1, 2, 3], [5, 0, 1, 2], [9, 5, 0, 1], [20, 9, 5, 0]])
+    expected = {
+        "OVO": (duels > 0.5).sum(1).argmax(0),
+        "OVA": np.argmax([chance({0, 1, 2, 3} - {own}, [own]) for own in range(4)], axis=0),
+    }
+    for label, calls in expected.items():
+        np.testing.assert_array_equal(fitted(label).predict(new), calls)
+    assert (fitted("OVO", voting="max-wins").predict(new) == duels.max(1).argmax(0)).all()
+    assert (fitted("COVO", costs=costs).predict(new) == (duels.sum(1).T @ costs).argmin(1)).all()
+    risks = fitted("NB").predict_proba(new) @ costs
+    assert (fitted("CNB", costs=costs).predict(new) == risks.argmin(1)).all()
+    assert (risks.argmin(1) != (fitted("NB").predict_proba(new) @ costs.T).argmin(1)).any()
+
+
+def test_covo_settles_saturated_ties_alike_at_both_ends():
+    labels = np.repeat(range(4), 5)
+    features = (100 * labels + np.tile(range(5), 4))[:, None]
+    assert list(make("COVO").fit(features, labels).predict(features[::5])) == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("label", LABELS)
+@pytest.mark.parametrize("n_classes", [2, 20])
+def test_two_to_twenty_classes(label, n_classes):
+    features, labels, _ = draw(4, n_classes, per_class=8, effect=3)
+    error = abs(make(label).fit(features, labels).predict(features) - labels).mean()
+    assert error < 0.6 * abs(labels - np.median(labels)).mean()
+
+
+@pytest.mark.parametrize("label", THESIS)
+def test_offset_and_constant_features_change_nothing(label):
+    features, labels, new = draw(5)
+    expected = make(label).fit(features, labels).predict(new)
+    shifted = make(label).fit(features + 1e6, labels).predict(new + 1e6)
+    padded = make(label).fit(np.c_[features, [0.1] * 36], labels).predict(np.c_[new, [3.0] * 15])
+    np.testing.assert_array_equal([shifted, padded], [expected, expected])
+
+
+@pytest.mark.parametrize("label", ["NB", "OVA", "OPC", "OPC-product", "POLR"])
+def test_probabilities_are_valid_with_a_gene_at_its_floor(label):
+    features, labels, new = draw(6)
+    features[labels == 0, 0] = 2.0
+    expected = make(label).fit(features, labels).predict_proba(np.r_[new, 30 * new])
+    assert np.isfinite(expected).all() and expected.min() >= 0
+    np.testing.assert_allclose(expected.sum(1), 1)
+    huge = np.r_[1, 1e9, np.ones(6)]  # Another gene's variance must not move this one's floor.
+    actual = make(label).fit(features * huge, labels).predict_proba(np.r_[new, 30 * new] * huge)
+    np.testing.assert_allclose(actual, expected, atol=1e-6)
+
+
+def test_order_comes_from_an_ordered_categorical():
+    features, labels, new = draw(7, n_classes=3)
+    names = np.array(["low", "medium", "high"])
+    ordered = pd.Series(pd.Categorical(names[labels], names, ordered=True))
+    expected = names[make("OPC").fit(features, labels).predict(new)]
+    np.testing.assert_array_equal(make("OPC").fit(features, ordered).predict(new), expected)
+    with pytest.warns(UserWarning, match="alphabetical order: high < low < medium"):
+        make("OPC").fit(features, names[labels])
+
+
+def test_costs_span_a_gap_in_the_scale():
+    features, labels, _ = draw(8, n_classes=3)
+    model = make("CNB", costs="quadratic").fit(features, np.array([0, 1, 3])[labels])
+    np.testing.assert_array_equal(model.costs_, [[0, 1, 9], [1, 0, 4], [9, 4, 0]])
+
+
+@pytest.mark.parametrize(
+    ("label", "parameters"),
+    [
+        ("SVM", {"C": 0}),
+        ("OSVM", {"gamma": "scale"}),
+        ("OVO", {"voting": "most"}),
+        ("OPC", {"variant": "sum"}),
+        ("CNB", {"costs": "cubic"}),
+        ("COVO", {"costs": [[0, 1], [1, 0]]}),
+        ("KNN", {}),
+    ],
+)
+def test_bad_parameters_are_refused(label, parameters):
+    with pytest.raises(ValueError):
+        make(label, **parameters).fit(*draw(9)[:2])
