@@ -1,0 +1,102 @@
+"""Changes to expression values that look at one sample at a time, and so learn nothing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordlib.scales.spelling import fold, listing
+
+__all__ = ["DETECTED_SHARE", "TRANSFORMS", "transform"]
+
+TRANSFORMS = ("none", "log2", "log-cpm")
+
+#: The low-count filter keeps a gene that is detected in this share of the training samples.
+DETECTED_SHARE = 0.2
+
+#: One count per million, on the scale of "log-cpm".
+DETECTION_LIMIT = 1.0
+
+
+def transform_name(name: Any) -> str:
+    """Return the transform that `name` spells, or refuse it."""
+    known = {key.replace("-", ""): key for key in TRANSFORMS} | {"": "none"}
+    spelling = fold(name).replace("-", "").replace("_", "")
+    if spelling not in known:
+        raise ValueError(f"transform must be one of {listing(TRANSFORMS)}, not {name!r}.")
+    return known[spelling]
+
+
+def transform(expression: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Return the values on another scale. Missing values stay missing.
+
+    Parameters
+    ----------
+    expression : DataFrame
+        Samples in rows. For ``"log-cpm"`` it must hold every gene that was counted, because a
+        row's sum is its library size.
+    name : {"none", "log2", "log-cpm"}
+        ``"log2"`` is log2(1 + value), with negative intensities taken as 0. ``"log-cpm"`` is
+        log2(1 + counts per million).
+
+    Examples
+    --------
+    >>> transform(pd.DataFrame([[-5, 1, 255]]), "log2").to_numpy()
+    array([[0., 1., 8.]])
+    """
+    name = transform_name(name)
+    if name == "none":
+        return expression
+    values = np.array(expression, dtype=np.float64, order="C")
+    transform_in_place(values, name, expression.index, expression.columns)
+    return pd.DataFrame(values, expression.index, expression.columns, copy=False)
+
+
+def transform_in_place(
+    values: np.ndarray, name: str, samples: Sequence[str], features: Sequence[str]
+) -> None:
+    """Overwrite a matrix with its transform; the names are for messages."""
+    if name == "none":
+        return
+    if name == "log-cpm":
+        for sample, counts in zip(samples, values, strict=True):
+            if (negative := np.flatnonzero(counts < 0)).size:
+                raise ValueError(
+                    f"transform='log-cpm' is for counts, but sample '{sample}' has "
+                    f"{counts[negative[0]]:g} for '{features[negative[0]]}'. "
+                    "If the values are logarithms already, use transform='none'."
+                )
+            if not (total := np.nansum(counts)) > 0:
+                raise ValueError(f"Sample '{sample}' has no counts at all. Remove it.")
+            counts *= 1e6 / total
+    np.maximum(values, 0, out=values)
+    values += 1
+    np.log2(values, out=values)
+
+
+def average_repeats(values: np.ndarray, features: pd.Index) -> tuple[np.ndarray, pd.Index]:
+    """Give a repeated feature one column: in each sample, the mean of its values."""
+    if features.is_unique:
+        return values, features
+    first, repeated = ~features.duplicated(), features.duplicated(keep=False)
+    means = pd.DataFrame(values[:, repeated].T).groupby(features[repeated], sort=False).mean()
+    values, features = values.compress(first, axis=1), features[first]
+    values[:, features.get_indexer(means.index)] = means.to_numpy().T
+    return values, features
+
+
+def apparent_scale(values: np.ndarray) -> str | None:
+    """Return "counts" or "intensities" if the values look unlogged, and otherwise None."""
+    # Some 200,000 values from evenly spaced features show the shape well enough.
+    some = values[:, :: max(1, values.size // 200_000)]
+    some = some[~np.isnan(some)]
+    if some.size == 0:
+        return None
+    low, middle, high = np.quantile(some, [0.01, 0.5, 0.99])
+    # No logarithm of a measurement reaches 100, and unlogged ones have a long right tail.
+    if some.max() - middle < 100:
+        return None
+    if low >= 0 and np.array_equal(some, np.round(some)):
+        return "counts"
+    return "intensities" if high - middle > 2 * (middle - low) else None

@@ -1,0 +1,6 @@
+"""Put labels in order: stages, grades and scores, however they are spelt."""
+
+from ordlib.scales.ordering import arrange
+from ordlib.scales.tnm import stage_from_tnm
+
+__all__ = ["arrange", "stage_from_tnm"]
