@@ -82,8 +82,8 @@ class Run:
         compute : callable
             Returns a Study or a DataFrame. A named index comes back as columns.
         available : bool
-            False if the data that `compute` needs are absent. The stored result is then
-            returned if its settings match, even by ``make reproduce``, and otherwise None.
+            False if the data that `compute` needs are not on this machine. ``make reproduce``
+            then keeps the stored result.
         **settings
             Everything that the result depends on, as plain values.
         """
@@ -92,8 +92,6 @@ class Run:
         renew = self.reproducing and available and owner in ("", self.name)
         if not renew and store.settings_of(kept) == json.loads(archive.to_json(settings)):
             return store.load(kept)
-        if not available:
-            return None
         stem = kept if renew else self.folder / "results" / name
         store.save(stem, compute(**settings), settings)
         return store.load(stem)  # So that a fresh result and a stored one are the same.
