@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
+from ordlib.classifiers._base import plain
 from ordlib.classifiers._odds_likelihood import loss, moments, null_thresholds
 from ordlib.classifiers._odds_sparse import correlations, gather, solve
 
@@ -29,7 +30,7 @@ def scaling(X: np.ndarray, rows: np.ndarray, standardize: bool) -> tuple[np.ndar
     """Each column's mean over `rows`, and the factor to apply after centring (0 if constant)."""
     means, deviations = moments(X, rows)
     varies = deviations > 0
-    return means, varies / np.where(varies & standardize, deviations, 1.0)
+    return means, varies / np.where(varies & bool(standardize), deviations, 1.0)
 
 
 def warn_unconverged() -> None:
@@ -86,7 +87,7 @@ def elastic_net_path(
     >>> [np.flatnonzero(coefficients).tolist() for coefficients in path.coefficients[:2]]
     [[], [7]]
     """
-    X, y = np.ascontiguousarray(X, dtype=float), np.asarray(y)
+    X, y = plain(np.asarray(X)), np.asarray(y)
     if X.ndim != 2 or y.shape != X.shape[:1]:
         raise ValueError(f"X has shape {X.shape} and y {y.shape}. Give one label per row of X.")
     rows = np.arange(len(y)) if rows is None else np.arange(len(y))[np.asarray(rows)]
@@ -150,7 +151,8 @@ def _penalties(pull: float, l1_ratio: float, n_alphas: int, smallest: float) -> 
         raise ValueError(
             f"n_alphas must be at least 1 and smallest in (0, 1], not {n_alphas} and {smallest}."
         )
-    return (pull / l1_ratio or 1.0) * np.geomspace(1, smallest, n_alphas)
+    # A hair above the bound, so that rounding cannot let the first feature in.
+    return (pull / l1_ratio * (1 + 1e-9) or 1.0) * np.geomspace(1, smallest, n_alphas)
 
 
 def _strongest(pulls: np.ndarray, working: np.ndarray, bound: float) -> np.ndarray:
