@@ -89,7 +89,7 @@ class ProportionalOdds(CumulativeLogit):
             self.coef_, self.thresholds_ = path.coefficients[-1].copy(), path.thresholds[-1]
             return self
         columns, means, factors = self._columns(features, len(codes))
-        self.thresholds_, self.coef_ = _fit_ridge(columns, codes, alpha * len(codes))
+        self.thresholds_, self.coef_ = fit_ridge(columns, codes, alpha * len(codes))
         self.coef_ *= factors
         self.thresholds_ += means @ self.coef_
         return self
@@ -121,10 +121,10 @@ class ProportionalOdds(CumulativeLogit):
         return gather(features, rows, np.arange(len(means)), means, factors), means, factors
 
 
-def _fit_ridge(
+def fit_ridge(
     columns: np.ndarray, codes: np.ndarray, ridge: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the thresholds and the coefficients."""
+    """Return the thresholds and coefficients, given a row per feature and codes with no gap."""
     basis = None
     if ridge == 0 or len(columns) > len(codes):
         # The solution lies in the span of the samples: no more unknowns than samples, none aliased.
