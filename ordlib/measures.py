@@ -249,6 +249,11 @@ def of_confusion(costs: Costs = None) -> dict[str, Callable[[np.ndarray], Any]]:
     }
 
 
+def direction(measure: str) -> int:
+    """Return 1 for a measure of which more is better, and -1 for a loss."""
+    return -1 if measure in LOWER_IS_BETTER else 1
+
+
 def _codes(labels: ArrayLike, n_classes: int) -> np.ndarray:
     codes = np.asarray(labels)
     if codes.size and (

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
@@ -46,11 +48,12 @@ def run(
     results: list[Any] = [None] * len(items)
     if not items:
         return results
+    job = _Job(function, shared)
     with (
-        _workers(min(effective_n_jobs(n_jobs), len(items)), scheduler, shared),
+        _workers(local_workers(n_jobs, len(items), scheduler), scheduler, job),
         tqdm(total=len(items), desc=progress, disable=not progress, smoothing=0.1) as bar,
     ):
-        tasks = (delayed(_call)(function, *numbered, *shared) for numbered in enumerate(items))
+        tasks = (delayed(_call)(job, *numbered) for numbered in enumerate(items))
         for index, result in Parallel(return_as="generator_unordered", batch_size=1)(tasks):
             results[index] = result
             if done is not None:
@@ -59,13 +62,28 @@ def run(
     return results
 
 
-def _call(function: Callable[..., Any], index: int, *arguments: Any) -> tuple[int, Any]:
+def local_workers(n_jobs: int, n_tasks: int, scheduler: str | None = None) -> int:
+    """Return how many processes of this machine `run` will use."""
+    if not isinstance(n_jobs, Integral | None) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be a number of processes, or -1 for all; not {n_jobs!r}.")
+    return 0 if scheduler else min(effective_n_jobs(n_jobs), n_tasks)
+
+
+@dataclass(eq=False)
+class _Job:
+    """All that tasks share, as one object, which a cluster's workers each receive once."""
+
+    function: Callable[..., Any]
+    shared: tuple[Any, ...]
+
+
+def _call(job: _Job, index: int, item: Any) -> tuple[int, Any]:
     with ThreadpoolController().limit(limits=1):
-        return index, function(*arguments)
+        return index, job.function(item, *job.shared)
 
 
 @contextmanager
-def _workers(n_jobs: int, scheduler: str | None, shared: tuple[Any, ...]) -> Iterator[None]:
+def _workers(n_jobs: int, scheduler: str | None, job: _Job) -> Iterator[None]:
     with ExitStack() as stack:
         if not scheduler:
             stack.enter_context(parallel_config(n_jobs=n_jobs))
@@ -77,5 +95,5 @@ def _workers(n_jobs: int, scheduler: str | None, shared: tuple[Any, ...]) -> Ite
                     "`scheduler` needs Dask. In the project's folder: pip install '.[distributed]'"
                 ) from error
             stack.enter_context(Client(scheduler))
-            stack.enter_context(parallel_config("dask", n_jobs=-1, scatter=list(shared)))
+            stack.enter_context(parallel_config("dask", n_jobs=-1, scatter=[job]))
         yield

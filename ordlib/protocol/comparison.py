@@ -1,0 +1,127 @@
+"""The comparison of classifiers: repeats of the outer loop, gathered into a Study."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ordlib import archive, measures, parallel
+from ordlib.classifiers import THESIS
+from ordlib.cohort import Cohort
+from ordlib.protocol.checkpoint import describe, resume
+from ordlib.protocol.experiment import Arrays, Experiment, run_repeat
+from ordlib.protocol.recipe import Recipe, whole
+from ordlib.ranking import Screen
+from ordlib.study import Study
+from ordlib.study.record import Record
+
+
+def compare(
+    cohort: Cohort,
+    classifiers: Any = THESIS,
+    rankings: Any = ("basic", "monotonous"),
+    repeats: int = 50,
+    outer_folds: int = 3,
+    inner_folds: int = 10,
+    tune_on: str | Callable[[np.ndarray], float] = "balanced_accuracy",
+    max_features: int | None = None,
+    seed: int = 0,
+    n_jobs: int = -1,
+    *,
+    costs: measures.Costs = None,
+    progress: bool = True,
+    checkpoint: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
+) -> Study:
+    """Compare classifiers by repeated, nested cross-validation (the thesis's Fig. 1).
+
+    Imputing, filtering, ranking and the choice of the number of features are learnt inside each
+    training set. All classifiers and rankings see the same folds, which keep groups together.
+    Repeat i depends only on the seed and i.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The samples and their labels.
+    classifiers : list of str, or dict
+        Labels from `ordlib.classifiers.LABELS`, or a dict from names to labels or scikit-learn
+        classifiers. By default, those of the thesis.
+    rankings : list of str, or dict
+        "basic" (F statistic), "monotonous" (Pearson's correlation with the class), "spearman", or
+        "none" (every feature that varies, with no inner loop). A dict may also hold functions
+        ``(X, codes) -> score for each feature``, higher being better.
+    repeats, outer_folds, inner_folds : int
+        The size of the protocol.
+    tune_on : str or callable
+        The measure that chooses the number of features: the name of a function of a confusion
+        matrix in `ordlib.measures`, or your own such function, higher being better.
+    max_features : int, optional
+        The largest number of features to try. By default, one fewer than the samples in the
+        smallest inner training set.
+    seed : int
+        The source of the folds and of every other random choice.
+    n_jobs : int
+        The number of processes; -1 is one for each core. Results do not depend on it.
+    costs : str or array-like, optional
+        As for `ordlib.measures.cost_matrix`. They apply to m_cd, and to every classifier that
+        takes costs and was given none.
+    progress : bool
+        Whether to show a progress bar.
+    checkpoint : path, optional
+        A folder that keeps finished repeats. A rerun on the same data and settings does only the
+        missing ones.
+    scheduler : str, optional
+        The address of a Dask scheduler that is to run the repeats.
+
+    Returns
+    -------
+    Study
+
+    Examples
+    --------
+    >>> from ordlib import datasets
+    >>> cohort = datasets.synthetic_1(per_class=30)
+    >>> compare(cohort, ["NB", "OPC"], ["basic"], repeats=2, n_jobs=1, progress=False)
+    <Study: NB, OPC under basic; 2 repeats of 3 folds on 150 samples>
+    """
+    recipe = Recipe.of(cohort, inner_folds, tune_on, max_features, costs)
+    experiment = Experiment.of(cohort, classifiers, rankings, recipe, outer_folds, seed)
+    repeats = whole("repeats", repeats, 1)
+    experiment.refuse_if_too_large(parallel.local_workers(n_jobs, repeats, scheduler))
+    fingerprint = cohort.fingerprint()
+    results = resume(
+        run_repeat,
+        range(repeats),
+        experiment,
+        checkpoint,
+        fingerprint,
+        n_jobs=n_jobs,
+        scheduler=scheduler,
+        progress="Repeats" if progress else None,
+    )
+    settings = describe(experiment.settings()) | {"repeats": repeats}
+    return Study(_record(cohort, experiment, results), settings, archive.versions(), fingerprint)
+
+
+def _record(cohort: Cohort, experiment: Experiment, results: list[Arrays]) -> Record:
+    selected = np.concatenate(
+        [np.insert(result["selected"], 2, repeat, 1) for repeat, result in enumerate(results)]
+    )
+    columns, selected[:, -1] = np.unique(selected[:, -1], return_inverse=True)
+    whole_cohort = Screen(experiment.values, experiment.codes, None, None, cohort.detection_limit)
+    by_repeat = ("calls", "confidence", "probabilities", "n_features")
+    return Record(
+        classifiers=list(experiment.estimators),
+        rankings=list(experiment.rankings),
+        classes=cohort.classes,
+        samples=cohort.labels.index.tolist(),
+        features=cohort.expression.columns[columns].tolist(),
+        n_candidates=len(whole_cohort.usable()),
+        truth=experiment.codes,
+        groups=np.arange(len(cohort.labels)) if experiment.groups is None else experiment.groups,
+        folds=np.stack([result["folds"] for result in results]),
+        selected=selected,
+        correlations=whole_cohort.correlations[-1][columns],
+        **{name: np.stack([result[name] for result in results], 2) for name in by_repeat},
+    )

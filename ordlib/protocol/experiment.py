@@ -1,0 +1,149 @@
+"""The outer loop: one repeat of a comparison, from the cohort to out-of-fold predictions."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import psutil
+
+from ordlib import folds, reject
+from ordlib.cohort import Cohort
+from ordlib.protocol.fitting import Fitted, fit_all
+from ordlib.protocol.recipe import Recipe, estimators_from, rankings_from, whole
+from ordlib.ranking import Ranking, frozen
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """All that a worker needs to run any repeat."""
+
+    values: np.ndarray
+    codes: np.ndarray
+    groups: np.ndarray | None
+    estimators: dict[str, Any]
+    rankings: dict[str, Ranking]
+    recipe: Recipe
+    outer_folds: int
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        cohort: Cohort,
+        classifiers: Any,
+        rankings: Any,
+        recipe: Recipe,
+        outer_folds: int,
+        seed: int,
+    ) -> Self:
+        """Check the settings against a cohort. They are those of `ordlib.compare`."""
+        groups = None if cohort.groups is None else cohort.groups.factorize()[0]
+        units = len(cohort.codes) if groups is None else groups.max() + 1
+        if whole("outer_folds", outer_folds, 2) > units:
+            what = "samples" if groups is None else "groups"
+            raise ValueError(f"outer_folds is {outer_folds}, but there are only {units} {what}.")
+        return cls(
+            frozen(cohort.expression),
+            cohort.codes,
+            groups,
+            estimators_from(classifiers),
+            rankings_from(rankings),
+            recipe,
+            int(outer_folds),
+            whole("seed", seed, 0),
+        )
+
+    def settings(self) -> dict[str, Any]:
+        """Return everything but the data on which a repeat depends."""
+        return {
+            "classifiers": self.estimators,
+            "rankings": self.rankings,
+            "outer_folds": self.outer_folds,
+            "inner_folds": self.recipe.inner_folds,
+            "tune_on": self.recipe.tune_on,
+            "max_features": self.recipe.max_features,
+            "costs": self.recipe.costs,
+            "seed": self.seed,
+        }
+
+    def refuse_if_too_large(self, n_workers: int) -> None:
+        """Refuse estimators that say that they need more memory than this machine has."""
+        n_training = len(self.codes) - len(self.codes) // self.outer_folds
+        for name, estimator in self.estimators.items():
+            each = getattr(estimator, "bytes_needed", lambda _: 0)(n_training)
+            if each * n_workers > (memory := psutil.virtual_memory().total):
+                raise ValueError(
+                    f"{name} needs {each / 1e9:,.1f} GB for {n_training:,} training samples in "
+                    f"each of {n_workers} workers, and this machine has {memory / 1e9:,.1f} GB. "
+                    f"Lower n_jobs, use fewer samples, or leave {name} out."
+                )
+
+    def stream(self, *key: int) -> np.random.SeedSequence:
+        """Return a random stream that depends only on the seed and the key."""
+        return np.random.SeedSequence(self.seed, spawn_key=key)
+
+
+def run_repeat(repeat: int, experiment: Experiment) -> Arrays:
+    """Predict every sample once, by each classifier under each ranking.
+
+    The arrays are those of `ordlib.study.record.Record` without the axis of repeats.
+    """
+    values, codes, groups = experiment.values, experiment.codes, experiment.groups
+    recipe, n_folds = experiment.recipe, experiment.outer_folds
+    estimators, rankings = list(experiment.estimators.values()), list(experiment.rankings.values())
+    generator = np.random.default_rng(experiment.stream(repeat))
+    outer = folds.stratified(codes, n_folds, generator, groups)
+    shape = len(estimators), len(rankings)
+    calls, confidence = np.empty((*shape, len(codes)), np.int16), np.empty((*shape, len(codes)))
+    probabilities = np.empty((*shape, len(codes), recipe.n_classes))
+    n_features, selected = np.empty((*shape, n_folds), np.int32), []
+    for fold in range(n_folds):
+        training, test = np.flatnonzero(outer != fold), np.flatnonzero(outer == fold)
+        seed = experiment.stream(repeat, fold)
+        fits = fit_all(values, codes, groups, estimators, rankings, recipe, seed, training)
+        answers = {}
+        for row, column in np.ndindex(shape):
+            fitted = fits[row][column]
+            if id(fitted) not in answers:
+                answers[id(fitted)] = _answer(fitted, fitted.design(values, test), recipe)
+            place = row, column, test
+            calls[place], confidence[place], probabilities[place] = answers[id(fitted)]
+            used = getattr(fitted.estimator, "support_", None)
+            own_choice = getattr(fitted.estimator, "selects_features", False) and used is not None
+            n_features[row, column, fold] = len(used if own_choice else fitted.columns)
+            genes = _signature(fitted, rankings[column])
+            selected.append(np.column_stack(np.broadcast_arrays(row, column, fold, genes)))
+    return {
+        "folds": outer.astype(np.int32),
+        "calls": calls,
+        "confidence": confidence,
+        "probabilities": probabilities,
+        "n_features": n_features,
+        "selected": np.concatenate(selected, dtype=np.int32),
+    }
+
+
+def _answer(fitted: Fitted, X: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, ...]:
+    """Return the calls, their confidence, and probabilities over the whole scale or NaN."""
+    estimator = fitted.estimator
+    calls = np.asarray(estimator.predict(X))
+    if not np.isin(calls, range(recipe.n_classes)).all():
+        raise ValueError(f"{estimator!r} is not a classifier: it predicts values between classes.")
+    probabilities = np.full((len(X), recipe.n_classes), np.nan)
+    if not hasattr(estimator, "classes_"):
+        return calls, np.zeros(len(X)), probabilities
+    logs = reject.log_probabilities(estimator, X)
+    if logs is not None:
+        probabilities[:] = 0
+        probabilities[:, np.asarray(estimator.classes_, dtype=int)] = np.exp(logs)
+    sure = reject.confidence(estimator, X, costs=recipe.costs, prediction=calls, logs=logs)
+    return calls, sure, probabilities
+
+
+def _signature(fitted: Fitted, ranking: Ranking) -> np.ndarray:
+    if getattr(fitted.estimator, "selects_features", False):
+        own = getattr(fitted.estimator, "signature_", getattr(fitted.estimator, "support_", []))
+        return fitted.columns[np.asarray(own, dtype=np.intp)]
+    return fitted.columns[:0] if ranking == "none" else fitted.columns

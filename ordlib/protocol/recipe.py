@@ -1,0 +1,117 @@
+"""What a caller asks for, checked before any work starts."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from ordlib import classifiers, measures
+from ordlib.cohort import Cohort
+from ordlib.ranking import RANKINGS, Ranking
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a training set becomes a fit, whatever the classifier and the ranking."""
+
+    n_classes: int
+    inner_folds: int
+    tune_on: str | Callable[[np.ndarray], float]
+    max_features: int | None
+    costs: np.ndarray | None
+    detection_limit: float | None
+
+    @classmethod
+    def of(
+        cls,
+        cohort: Cohort,
+        inner_folds: int = 10,
+        tune_on: Any = "balanced_accuracy",
+        max_features: int | None = None,
+        costs: measures.Costs = None,
+    ) -> Self:
+        """Check the settings against a cohort. They are those of `ordlib.compare`."""
+        if not isinstance(cohort, Cohort):
+            raise ValueError(
+                f"Give a Cohort, not a {type(cohort).__name__}: see ordlib.Cohort, "
+                "ordlib.read_cohort and ordlib.datasets.load."
+            )
+        n_classes = len(cohort.classes)
+        return cls(
+            n_classes,
+            whole("inner_folds", inner_folds, 2),
+            tune_on if callable(tune_on) else measure_name(tune_on, "tune_on"),
+            None if max_features is None else whole("max_features", max_features, 1),
+            None if costs is None else measures.cost_matrix(n_classes, costs),
+            cohort.detection_limit,
+        )
+
+    def merit(self, confusions: np.ndarray) -> np.ndarray:
+        """Return the tuning measure of a stack of confusion matrices. Higher is better."""
+        if callable(self.tune_on):
+            flat = confusions.reshape(-1, self.n_classes, self.n_classes)
+            return np.reshape([self.tune_on(matrix) for matrix in flat], confusions.shape[:-2])
+        value = measures.of_confusion(self.costs)[self.tune_on](confusions)
+        return measures.direction(self.tune_on) * value
+
+
+def whole(name: str, value: Any, least: int) -> int:
+    """Return a setting that must be a whole number."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def measure_name(name: Any, setting: str) -> str:
+    """Return the name of a measure of a confusion matrix."""
+    known = list(measures.of_confusion())
+    if str(name).strip().lower() not in known:
+        raise ValueError(f"{setting} must be one of {', '.join(known)}; not {name!r}.")
+    return str(name).strip().lower()
+
+
+def estimators_from(given: Any) -> dict[str, Any]:
+    """Return unfitted estimators by name, from labels or from a dict of labels and estimators."""
+
+    def name_of(item: Any) -> str:
+        return classifiers.canonical(item) if isinstance(item, str) else type(item).__name__
+
+    estimators = {}
+    for name, item in _named(given, name_of, "classifier").items():
+        if isinstance(item, str):
+            item = classifiers.make(item)
+        if not (hasattr(item, "fit") and hasattr(item, "predict")) or isinstance(item, type):
+            raise ValueError(f"{name!r} must be a label or a scikit-learn classifier: {item!r}.")
+        estimators[name] = clone(item)
+    return estimators
+
+
+def rankings_from(given: Any) -> dict[str, Ranking]:
+    """Return rankings by name, from names or from a dict of names and scoring functions."""
+
+    def checked(item: Any) -> Ranking:
+        if callable(item):
+            return item
+        if (name := str(item).strip().lower()) not in (*RANKINGS, "none"):
+            raise ValueError(f"Unknown ranking {item!r}. Choose from: {', '.join(RANKINGS)}, none.")
+        return name
+
+    named = _named(given, lambda item: getattr(item, "__name__", str(checked(item))), "ranking")
+    return {name: checked(item) for name, item in named.items()}
+
+
+def _named(given: Any, name_of: Callable[[Any], str], what: str) -> dict[str, Any]:
+    if isinstance(given, Mapping):
+        pairs = [(str(name), item) for name, item in given.items()]
+    else:
+        single = isinstance(given, str) or hasattr(given, "fit") or not isinstance(given, Iterable)
+        pairs = [(name_of(item), item) for item in ([given] if single else given)]
+    names = [name for name, _ in pairs]
+    if not names:
+        raise ValueError(f"Give at least one {what}.")
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"The {what} {twice[0]!r} is given twice. Use a dict to name variants.")
+    return dict(pairs)

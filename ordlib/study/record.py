@@ -1,0 +1,99 @@
+"""What a comparison leaves behind, as arrays. This is also the layout of a saved Study."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordlib import measures
+
+
+@dataclass(frozen=True)
+class Record:
+    """The arrays of a study. "Runs" stands for the axes classifiers x rankings x repeats."""
+
+    classifiers: list[str]
+    rankings: list[str]
+    classes: list[Any]
+    samples: list[str]
+    #: The names of the features that were ever selected, and how many could have been.
+    features: list[str]
+    n_candidates: int
+    #: For each sample, the code of its class and the number of its patient.
+    truth: np.ndarray
+    groups: np.ndarray
+    #: Repeats x samples.
+    folds: np.ndarray
+    #: Runs x samples.
+    calls: np.ndarray
+    confidence: np.ndarray
+    #: Runs x samples x classes, NaN for a classifier that has none.
+    probabilities: np.ndarray
+    #: Runs x folds.
+    n_features: np.ndarray
+    #: A row for each choice of a feature: classifier, ranking, repeat, fold, feature.
+    selected: np.ndarray
+    #: Each of `features` against the class, over all samples.
+    correlations: np.ndarray
+
+    def __post_init__(self) -> None:
+        runs = len(self.classifiers), len(self.rankings), len(self.folds)
+        expected = (*runs, len(self.samples), len(self.classes))
+        shapes = {self.calls.shape, self.confidence.shape, (*runs, len(self.truth))}
+        if self.probabilities.shape != expected or shapes != {expected[:-1]}:
+            raise ValueError("its arrays do not fit together")
+
+    @property
+    def n_folds(self) -> int:
+        """The number of outer folds."""
+        return self.n_features.shape[-1]
+
+    def index(self, *axes: str) -> pd.DataFrame:
+        """Return a row for each classifier and ranking, and each value of the further axes."""
+        levels = {
+            "classifier": self.classifiers,
+            "ranking": self.rankings,
+            "repeat": range(len(self.folds)),
+            "fold": range(self.n_folds),
+            "sample": self.samples,
+        }
+        names = ["classifier", "ranking", *axes]
+        product = pd.MultiIndex.from_product([levels[name] for name in names], names=names)
+        return product.to_frame(index=False)
+
+    def place(self, classifier: str | None, ranking: str | None) -> tuple[int, int]:
+        """Return the position of a classifier and a ranking. None stands for the only one."""
+        found = []
+        for what, name, names in (
+            ("classifier", classifier, self.classifiers),
+            ("ranking", ranking, self.rankings),
+        ):
+            if name not in names and not (name is None and len(names) == 1):
+                raise ValueError(f"Give a {what} of this study ({', '.join(names)}), not {name!r}.")
+            found.append(0 if name is None else names.index(name))
+        return found[0], found[1]
+
+    def confusions(self, calls: np.ndarray, per_fold: bool) -> np.ndarray:
+        """Count calls shaped (..., repeats, samples) for each repeat, or each of its folds."""
+        n_classes = len(self.classes)
+        if not per_fold:
+            return measures.confusion(self.truth, calls, n_classes)
+        counts = [
+            [
+                measures.confusion(self.truth[test], calls[..., repeat, test], n_classes)
+                for test in folds == np.arange(self.n_folds)[:, None]
+            ]
+            for repeat, folds in enumerate(self.folds)
+        ]
+        return np.moveaxis(np.array(counts), (0, 1), (-4, -3))
+
+    def probability_scores(self, probabilities: np.ndarray, per_fold: bool) -> np.ndarray:
+        """Return the ranked probability score of (..., repeats, samples, classes) likewise."""
+        truth = np.broadcast_to(self.truth, probabilities.shape[:-1])
+        flat = probabilities.reshape(-1, len(self.classes))
+        losses = measures.probability_losses(truth.ravel(), flat).reshape(truth.shape)
+        if not per_fold:
+            return losses.mean(-1)
+        members = self.folds[..., None] == np.arange(self.n_folds)
+        return np.einsum("...rs,rsf->...rf", losses, members) / members.sum(1)
