@@ -52,7 +52,7 @@ def elastic_net_path(
     smallest: float = 0.01,
     standardize: bool = True,
     rows: ArrayLike | None = None,
-    tolerance: float = 1e-6,
+    tolerance: float = 1e-7,
 ) -> PenaltyPath:
     """Fit the elastic-net proportional-odds model for a sequence of penalties.
 
