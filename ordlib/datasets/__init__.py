@@ -1,21 +1,65 @@
 """Simulated, built-in and downloaded cohorts. ``data/README.md`` credits each study."""
 
+from collections.abc import Callable
+
+from ordlib import download
 from ordlib.cohort import Cohort
-from ordlib.datasets import builtin
+from ordlib.datasets import builtin, curated, series
+from ordlib.datasets.files import FILES, File
 from ordlib.datasets.simulated import synthetic_1, synthetic_2
 
 __all__ = ["NAMES", "available", "load", "synthetic_1", "synthetic_2"]
 
-NAMES = ("leukemia",)
+_LOADERS: dict[str, Callable[..., Cohort]] = {
+    "leukemia": builtin.leukemia,
+    "prostate": curated.prostate,
+    "breast": curated.breast,
+    "ovarian_karlan": curated.ovarian_karlan,
+    "alon": curated.alon,
+    "golub": curated.golub,
+    "shipp": curated.shipp,
+    "GSE5132": series.prostate,
+    "GSE4922": series.breast,
+    "GSE6008": series.ovarian,
+}
+
+#: The names that `load` accepts.
+NAMES = tuple(_LOADERS)
 
 
 def load(name: str) -> Cohort:
-    """Return a real cohort."""
-    if not available(name):
-        raise ValueError(f"There is no data set {name!r}.")
-    return builtin.leukemia()
+    """Return a real cohort. Downloads are cached, in the folder ``$ORDLIB_DATA`` if that is set.
+
+    Parameters
+    ----------
+    name : str
+        - ``"leukemia"``: built in; 90 samples in four stages.
+        - ``"prostate"``: the thesis's 31 samples, reprocessed to genes and grouped by patient.
+        - ``"breast"``: 234 of the thesis's tumours, but only 1,000 probes drawn at random.
+        - ``"ovarian_karlan"``: 122 tumours in four stages. This is not the thesis's cohort.
+        - ``"alon"``, ``"golub"``, ``"shipp"``: two classes each, as raw intensities.
+        - ``"GSE5132"``, ``"GSE4922"``, ``"GSE6008"``: the thesis's prostate, breast and ovarian
+          cohorts as GEO holds them. These three loaders have never been run against GEO, so
+          each refuses a series whose class sizes are not the thesis's.
+
+    Examples
+    --------
+    >>> load("leukemia")
+    <Cohort: 90 samples x 12,625 features; B1 (19) < B2 (36) < B3 (23) < B4 (12)>
+    """
+    paths = [download.fetch(file.url, file.name, file.sha256) for file in _files(name)]
+    return _LOADERS[name](*paths)
 
 
 def available(name: str) -> bool:
-    """Say whether `load` needs no network."""
-    return name in NAMES
+    """Tell whether a cohort is built in or already downloaded, without using the network."""
+    return all(download.is_cached(file.name) for file in _files(name))
+
+
+def _files(name: str) -> list[File]:
+    if name not in NAMES:
+        raise ValueError(
+            f"There is no data set {name!r}. Choose from {', '.join(NAMES)}, or read your own "
+            "files with ordlib.read_cohort."
+        )
+    return FILES.get(name, [])
