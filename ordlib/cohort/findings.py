@@ -87,10 +87,10 @@ def about_missing(values: np.ndarray, samples: pd.Index) -> Iterator[Finding]:
     """Report missing values, and samples that have little else."""
     missing = np.isnan(values).sum(axis=1)
     if total := int(missing.sum()):
-        share = total / values.size
+        share = f"{total / values.size:.1%}" if total >= values.size / 1000 else "under 0.1%"
         yield Finding(
-            f"Missing: {counted(total, 'value')} ({'under 0.1%' if share < 0.001 else f'{share:.1%}'}"
-            "). Inside each fold, they are filled with the feature's mean in the training samples."
+            f"Missing: {counted(total, 'value')} ({share}). Inside each fold, they are filled "
+            "with the feature's mean in the training samples."
         )
     if (sparse := missing > values.shape[1] / 2).any():
         yield Finding(f"More than half of the values are missing in {listing(samples[sparse])}.")

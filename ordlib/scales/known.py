@@ -126,10 +126,8 @@ def _numbered(spellings: Sequence[str]) -> Scale | None:
         ranks = sorted({*seen, *_span(math.ceil(seen[0]), whole)})
     roman = any(found.roman for found in levels.values()) and set(ranks) <= {*range(len(_ROMAN))}
     plain = all(number(spelling) is not None for spelling in spellings)
-    if family in _NUMBERED:
-        name = family or ("numbers" if plain else "stage")
-    else:
-        name = "numbered levels"
+    unnamed = "numbers" if plain else "stage"
+    name = (family or unnamed) if family in _NUMBERED else "numbered levels"
     classes = [_class_name(family, rank, roman) for rank in ranks]
     return Scale(name, classes, {key: ranks.index(found.rank) for key, found in levels.items()})
 

@@ -1,7 +1,7 @@
 """Turn a column of raw labels into ordered classes."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -171,8 +171,7 @@ def _given(present: list[str], classes: list[Any]) -> Scale:
         if len(found := exact or detailed or close) == 1:
             positions[spelling] = found[0]
     # B2 and T2 both fit a class called 2, but they cannot both be it.
-    families = {found.family for key in positions if (found := level(key))} - {""}
-    if len(families) > 1 and not any((found := level(name)) and found.family for name in classes):
+    if len(_families(positions)) > 1 and not _families(classes):
         positions = {key: at for key, at in positions.items() if _same(classes[at], key)}
     for spelling in (spelling for spelling in present if spelling not in positions):
         scale = recognise([*map(text, classes), spelling])
@@ -186,6 +185,10 @@ def _given(present: list[str], classes: list[Any]) -> Scale:
             f'Add them to order, or leave them out with drop="{",".join(strays[:20])}".'
         )
     return Scale("given", classes, positions)
+
+
+def _families(spellings: Iterable[Any]) -> set[str]:
+    return {found.family for spelling in spellings if (found := level(spelling))} - {""}
 
 
 def _recognised(present: list[str], spellings: list[str]) -> Scale:

@@ -67,6 +67,6 @@ def listing(items: Iterable[Any], limit: int = 8) -> str:
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int | np.integer, noun: str) -> str:
     """Return ``"1 sample"`` or ``"2 samples"``."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,71 @@
+"""Fetch a file once, check it, and keep it in a cache."""
+
+import gzip
+import logging
+import os
+import zlib
+from pathlib import Path
+
+import pooch
+
+__all__ = ["fetch", "is_cached"]
+
+_PATIENCE_SECONDS = 30
+
+
+def is_cached(name: str) -> bool:
+    """Tell whether the cache has a file of this name, without touching the network."""
+    return (_cache() / name).is_file()
+
+
+def fetch(url: str, name: str, sha256: str | None = None) -> Path:
+    """Return the cached file `name`, downloading it from `url` if it is absent or damaged.
+
+    The cache is the folder ``$ORDLIB_DATA``, or else the system's cache folder for ordlib.
+
+    Raises
+    ------
+    OSError
+        If the transfer fails or the file's SHA-256 is not `sha256`. Nothing is kept then.
+    """
+    folder, logger = _cache(), pooch.get_logger()
+    damaged, level = is_cached(name), logger.level
+    reason: Exception
+    logger.setLevel(logging.WARNING)
+    try:
+        return Path(pooch.retrieve(url, sha256, name, folder, downloader=_transfer))
+    except ValueError as error:
+        cause, reason = "the file that arrived has another SHA-256 than the one expected", error
+    except (OSError, EOFError, zlib.error) as error:
+        cause, reason = _cause(error), error
+    finally:
+        logger.setLevel(level)
+    raise OSError(
+        f"Could not download {url}: {cause}. "
+        + "The copy in the cache has the wrong checksum. " * damaged
+        + f"Try again, or fetch it another way and save it as {folder / name}."
+    ) from reason
+
+
+def _cache() -> Path:
+    return Path(os.environ.get("ORDLIB_DATA") or pooch.os_cache("ordlib")).expanduser()
+
+
+def _transfer(url: str, target: str, owner: pooch.Pooch | None) -> None:
+    """Download to pooch's temporary file, which enters the cache only if this returns."""
+    pooch.HTTPDownloader(timeout=_PATIENCE_SECONDS, chunk_size=2**16)(url, target, owner)
+    # GEO publishes no checksums, but a gzip file carries its own.
+    if url.endswith(".gz"):
+        with gzip.open(target) as packed:
+            if not packed.seek(0, os.SEEK_END):
+                raise EOFError
+
+
+def _cause(error: Exception) -> str:
+    if (response := getattr(error, "response", None)) is not None:
+        return f"the server answered {response.status_code} {response.reason}"
+    if isinstance(error, EOFError | zlib.error | gzip.BadGzipFile):
+        return "the file that arrived is cut off or damaged"
+    if hasattr(error, "request"):
+        return "there is no connection, or it broke off"
+    return f"the cache cannot be written ({error}); set ORDLIB_DATA to another folder"

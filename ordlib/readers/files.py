@@ -1,0 +1,97 @@
+"""A file's bytes and text, within limits that are checked before memory is filled."""
+
+import gzip
+import zlib
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import charset_normalizer
+
+MAX_CELLS = 500_000_000
+MAX_BYTES = 4_000_000_000
+MAX_LINES = 5_000_000
+MAX_LINE_BYTES = 100_000_000
+
+_CHUNK = 2**20
+_SAVE_AS = "Save the table as CSV, TSV or .xlsx."
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": f"an old (.xls) or password-protected workbook. {_SAVE_AS}",
+    b"\x89HDF": f"an HDF5 file (.h5, .h5ad or .loom). {_SAVE_AS}",
+    b"PAR1": f"a Parquet file. {_SAVE_AS}",
+    b"%PDF": f"a PDF. {_SAVE_AS}",
+    b"RDX": "an R data file. Save the table from R with write.csv.",
+    b"X\n\0\0": "an R data file. Save the table from R with write.csv.",
+    b"BZh9": "packed with bzip2. Unpack it; only gzip is read as it is.",
+    b"\xfd7zXZ": "packed with xz. Unpack it; only gzip is read as it is.",
+    b"\x1f\x8b": "packed with gzip twice. Unpack it once.",
+    b"PK\x03\x04": "a workbook or an archive inside a gzip file. Unpack it.",
+    b"<!DOCTYPE": "a web page, not a table. Download the file itself.",
+    b"<html": "a web page, not a table. Download the file itself.",
+    b"version https://git-lfs": "a Git LFS pointer, not the data. Fetch it with git lfs pull.",
+    b"^DATABASE": "a GEO SOFT file. Use the series matrix of the same series.",
+    b"%%MatrixMarket": f"a sparse Matrix Market file. {_SAVE_AS}",
+}
+
+
+def first_bytes(path: Path) -> bytes:
+    """Return the start of a file as it is on disk, or say why it cannot be opened."""
+    try:
+        if path.is_dir():
+            raise ValueError(f"{path} is a folder. Name the file in it.")
+        with path.open("rb") as file:
+            return file.read(8)
+    except FileNotFoundError:
+        where = "" if path.is_absolute() else f" in {Path.cwd()}"
+        raise ValueError(f"There is no file {path}{where}. Check its name and folder.") from None
+    except OSError as error:
+        raise ValueError(f"{path} cannot be opened: {error.strerror}.") from None
+
+
+def read_text(path: Path) -> str:
+    """Return the text of a file, gzipped or not, in UTF-8, UTF-16 or Windows-1252."""
+    packed = first_bytes(path).startswith(b"\x1f\x8b")
+    try:
+        with gzip.open(path) if packed else path.open("rb") as file:
+            _measure(cast(BinaryIO, file), path.name)
+            file.seek(0)
+            content = file.read()
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise ValueError(f"{path.name} is cut off or damaged. Copy or download it again.") from None
+    decoded = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], preemptive_behaviour=False
+    ).best()
+    text = "\0" if decoded is None else str(decoded)
+    if "\0" in text:
+        raise ValueError(
+            f"{path.name} is not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. "
+            "Save it as CSV UTF-8."
+        )
+    return text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
+
+
+def refuse_past(limit: int, count: int, what: str, name: str) -> None:
+    """Refuse a file that has more of something than the limit."""
+    if count > limit:
+        raise ValueError(
+            f"{name} is too large: it has more than {limit:,} {what}, which is the limit. "
+            "Keep fewer samples or genes."
+        )
+
+
+def _measure(file: BinaryIO, name: str) -> None:
+    """Go through a file a chunk at a time, keeping nothing, and stop at the first limit."""
+    size = cells = lines = unbroken = 0
+    while chunk := file.read(_CHUNK):
+        for signature, kind in _OTHER_FORMATS.items():
+            if size == 0 and chunk.startswith(signature):
+                raise ValueError(f"{name} is {kind}")
+        breaks = chunk.count(b"\n") or chunk.count(b"\r")
+        size, lines = size + len(chunk), lines + breaks
+        unbroken = 0 if breaks else unbroken + len(chunk)
+        # The delimiter is not known yet, but no other separator is much more frequent.
+        separators = [chunk.count(mark) for mark in b"\t,;| " if mark in chunk]
+        cells += breaks + max(separators, default=0)
+        refuse_past(MAX_BYTES, size, "bytes of text", name)
+        refuse_past(MAX_LINES, lines, "lines", name)
+        refuse_past(MAX_LINE_BYTES, unbroken, "bytes in one line", name)
+        refuse_past(MAX_CELLS, cells, "cells", name)
