@@ -42,7 +42,7 @@ def test_a_cohort_has_its_study_s_sizes(name):
 @needs_shared
 def test_the_packed_leukemia_is_exactly_its_source():
     cohort, folder = datasets.load("leukemia"), COHORTS / "leukemia_all"
-    options = {"index_col": 0, "dtype": {"sample": str}, "float_precision": "round_trip"}
+    options = {"index_col": 0, "dtype": {"sample": str}}
     stages = pd.read_csv(folder / "samples.csv", **options)["BT"]
     assert cohort.labels.to_dict() == stages[stages.str.fullmatch("B[1-4]")].to_dict()
     source = pd.read_csv(folder / "expression.csv.gz", **options)

@@ -41,7 +41,8 @@ def diagram(repeats: int, outer_folds: int, inner_folds: int, ax: Axes | None = 
         ),
         5.2: (
             f"Split the training part into {inner_folds} folds",
-            "In each, filter and rank the genes, and score\nthe top 1, 2, 3, ... of them. Keep the number\nof genes with the best mean score.",
+            "In each, filter and rank the genes, and score\nthe top 1, 2, 3, ... of them. "
+            "Keep the number\nof genes with the best mean score.",
         ),
         2.45: ("Refit on the whole training part", "Rank again, then call the held-out samples."),
         0.6: (
