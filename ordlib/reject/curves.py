@@ -180,7 +180,7 @@ def scored(
     if grades is None:
         if costs is not None:
             raise ValueError("Costs need ordered classes. Give integers or an ordered categorical.")
-        right = np.asarray(truth, dtype=object) == np.asarray(prediction, dtype=object)
+        right = np.asarray(truth) == np.asarray(prediction)
         return sureness, {"accuracy": np.array([right, ones])}
     true, called, n_classes = grades
     distance = np.abs(true - called)
