@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +80,7 @@ def value_table(rows: Rows) -> Table | None:
         raise ValueError(f"{rows.name} is cut off: its table has no end mark. Download it again.")
     if begin is None or end is None or end - begin < 3:
         return None
-    return find_table(rows.part(begin + 1, end))
+    return replace(find_table(rows.part(begin + 1, end)), first_sample=1)
 
 
 def sample_table(rows: Rows) -> pd.DataFrame:

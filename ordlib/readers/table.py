@@ -14,10 +14,14 @@ _SEARCHED_ROWS = 100
 
 @dataclass(frozen=True)
 class Table:
-    """A header, and a body whose rows all have the header's width."""
+    """A header, and a body whose rows all have the header's width.
+
+    `first_sample` is the first column of samples in a format that fixes it, and otherwise 0.
+    """
 
     header: list[str]
     body: Rows
+    first_sample: int = 0
 
     @property
     def name(self) -> str:
@@ -58,7 +62,7 @@ def locate(names: Sequence[str], wanted: str, argument: str, file: str) -> int:
     raise ValueError(
         f"{file} {problem}."
         + (f" Did you mean '{spellings[close[0]]}'?" if close else "")
-        + f" Its columns are {listing(spellings.values(), 60)}."
+        + f" Its columns are {listing(spellings.values(), 120 if len(names) <= 120 else 40)}."
     )
 
 
