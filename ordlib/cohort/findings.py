@@ -100,9 +100,9 @@ def about_features(values: np.ndarray, features: pd.Index, levels: np.ndarray) -
     """Count constant features, and name those that are the label under another name."""
     lows, highs = [], []
     for level in np.unique(levels):
-        members = values[levels == level]
-        lows.append(np.fmin.reduce(members))
-        highs.append(np.fmax.reduce(members))
+        members = (levels == level)[:, None]  # a mask, since indexing would copy the class
+        lows.append(np.fmin.reduce(values, where=members, initial=np.nan))
+        highs.append(np.fmax.reduce(values, where=members, initial=np.nan))
     varies = np.fmax.reduce(highs) > np.fmin.reduce(lows)
     if not varies.any():
         raise ValueError("Every feature is constant, so there is nothing to learn from.")

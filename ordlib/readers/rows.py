@@ -76,8 +76,8 @@ def _delimited(path: Path) -> Rows:
 
 def _delimiter(lines: list[str], name: str) -> str:
     """Sniff the middle of the file's start, away from titles and footnotes."""
-    start = "\n".join(line[:20_000] for line in lines[:200] if not line.startswith("#"))
-    unquoted = re.sub(r'"[^"]*"', "x", start).split("\n")
+    start = [line[:20_000] for line in lines[:200] if not line.startswith(("#", "!"))]
+    unquoted = [re.sub(r'"[^"]*"', "x", line) for line in start]
     body = [line.strip(" ") for line in unquoted if line.strip(_DELIMITERS)]
     if not body:
         return "\t"
