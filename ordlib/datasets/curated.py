@@ -38,6 +38,8 @@ def ovarian_karlan(path: Path) -> Cohort:
     samples = series.phenoData.data.query("sample_type == 'tumor'")
     stages = samples["tumorstage"].dropna().astype(int).rename("stage")
     expression = series.assayData["exprs"].to_pandas().T
+    # R's NA is a signalling NaN, on which arithmetic warns.
+    expression = expression.mask(expression.isna())
     return Cohort(expression.loc[stages.index], stages, [1, 2, 3, 4])
 
 
