@@ -198,6 +198,14 @@ def test_logarithms_are_noticed_by_a_one_gene_model_of_intensities():
     assert not model.predict(np.exp2(new()))["abstain"].any()
 
 
+def test_ratios_are_noticed_by_a_model_of_log_ratios():
+    expression, labels = population()
+    ratios = expression - expression.mean()
+    model = train(Cohort(ratios[:60], labels[:60]), "NB", ranking="none")
+    assert quietly(model.predict, np.exp2(ratios[60:]))["abstain"].all()
+    assert not model.predict(ratios[60:])["abstain"].any()
+
+
 def test_bad_cells_are_named():
     model = trained("AUTO")
     gene = model.genes[5]

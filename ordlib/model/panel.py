@@ -30,6 +30,7 @@ class Panel:
     floors: np.ndarray
     ceilings: np.ndarray
     most_missing: float
+    signed: bool  # Whether every sample had several negative values, as log ratios do.
     counted_genes: list[str]  # For "log-cpm": every gene that adds to a library's size.
     read_shares: np.ndarray
 
@@ -54,6 +55,7 @@ class Panel:
             floors=floors,
             ceilings=ceilings + margins,
             most_missing=float(np.clip(worst, MOST_ABSENT, 0.5)),
+            signed=bool((values < 0).sum(1).min() >= 3),
             counted_genes=names.tolist() if counts else [],
             read_shares=np.divide(reads, np.sum(reads)),
         )
@@ -96,6 +98,8 @@ class Panel:
                 f"another scale: {n_above + n_below:,} of the model's "
                 f"{counted(len(values), 'gene')} {side} the training range"
             )
+        if self.signed and not (values < 0).any():
+            return "another scale: no negative value, where every training sample had several"
         low, high = self.floors.min(), self.ceilings.max()
         excess = np.maximum(values - high, low - values)
         if high > low and (excess > 3 * (high - low)).any():
