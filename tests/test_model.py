@@ -7,18 +7,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
+from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 
 import ordlib
 from ordlib import Cohort, Model, archive, train
 from ordlib.classifiers import LABELS, make
 from ordlib.datasets.simulated import expression_like
+from ordlib.plots import calls as call_plots
 from ordlib.reject import ranges
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 QUICK = {"outer_folds": 3, "inner_folds": 2, "max_features": 12}
-FIXTURES = ROOT / "tests" / "fixtures"
+FIXTURES = ROOT / "tests" / "fixtures" / "models"
 
 
 @cache
@@ -327,3 +329,25 @@ def test_damaged_newer_and_foreign_files_are_refused(tmp_path):
         archive.write(path, "Model", edited, arrays)
         with pytest.raises(ValueError, match=message):
             Model.load(path)
+
+
+@pytest.mark.parametrize("label", LABELS)
+def test_models_saved_in_version_1_still_give_their_predictions(label):
+    """For a new label, run ``python tests/fixtures/add_models.py``."""
+    calls = Model.load(FIXTURES / f"{label}.model").predict(FIXTURES / "samples.csv")
+    expected = pd.read_csv(FIXTURES / f"{label}.csv", index_col=0, keep_default_na=False)
+    same(calls.astype(expected.dtypes), expected)
+
+
+def test_the_picture_shows_each_call_range_and_reason():
+    table = new(6).rename(index={new(6).index[0]: "$a_b$"})
+    table.iloc[1] = np.nan
+    calls = quietly(trained("POLR").predict, table)
+    ax = call_plots.grades(calls, population()[1], Figure().subplots())
+    assert ax.get_yticklabels()[0].get_text() == "$a_b$"
+    called, known = (np.asarray(line.get_xdata(), dtype=float) for line in ax.lines)
+    np.testing.assert_array_equal(called, calls["prediction"].astype(float) - 1)
+    np.testing.assert_array_equal(known.round(), [np.nan, *population()[1][61:66].cat.codes])
+    ends = np.round([[bar.get_x(), bar.get_x() + bar.get_width()] for bar in ax.patches])
+    np.testing.assert_array_equal(ends + 1, calls[["lowest", "highest"]].astype(int))
+    assert ax.child_axes[0].get_yticklabels()[1].get_text() == "missing values"
