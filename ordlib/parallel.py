@@ -12,6 +12,9 @@ from tqdm.auto import tqdm
 
 __all__ = ["run"]
 
+#: A widget in a notebook, and text elsewhere.
+progress_bar: Callable[..., Any] = tqdm
+
 
 def run(
     function: Callable[..., Any],
@@ -51,7 +54,7 @@ def run(
     job = _Job(function, shared)
     with (
         _workers(local_workers(n_jobs, len(items), scheduler), scheduler, job),
-        tqdm(total=len(items), desc=progress, disable=not progress, smoothing=0.1) as bar,
+        progress_bar(total=len(items), desc=progress, disable=not progress, smoothing=0.1) as bar,
     ):
         tasks = (delayed(_call)(job, *numbered) for numbered in enumerate(items))
         for index, result in Parallel(return_as="generator_unordered", batch_size=1)(tasks):

@@ -44,7 +44,8 @@ def rerun(tmp_path, monkeypatch):
     import papermill
 
     shutil.copytree(ROOT / "data" / "published", tmp_path / "data" / "published")
-    monkeypatch.delenv("ORDLIB_REPRODUCE", raising=False)
+    for variable in ("ORDLIB_REPRODUCE", "ORDLIB_RUN"):
+        monkeypatch.delenv(variable, raising=False)
 
     def run(name, /, **parameters):
         earlier = set(tmp_path.glob("runs/*"))

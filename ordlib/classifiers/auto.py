@@ -1,71 +1,183 @@
-"""AUTO: averaged ridge regressions of the grade, calibrated on out-of-fold scores."""
+"""The recommended classifier: a calibrated blend of ridge regressions, with nothing to tune."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
-from ordlib import folds, measures
-from ordlib.classifiers import _odds_likelihood, _odds_ridge
-from ordlib.classifiers._base import Probabilistic, plain
+from ordlib import measures
+from ordlib.classifiers._auto_ridge import fit_members
+from ordlib.classifiers._base import plain
+from ordlib.classifiers._odds_likelihood import log_probabilities, null_thresholds
+from ordlib.classifiers.polr import CumulativeLogit, fit_ridge
+from ordlib.folds import stratified
 
+__all__ = ["Auto"]
 
-def _coefficients(values: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    centre = values.mean(0)
-    values, target = values - centre, target - target.mean()
-    spread = np.sqrt(np.square(values).mean(0))
-    total = np.zeros(len(centre))
-    if not (spread.any() and target.any()):
-        return centre, total
-    strength = np.abs(target @ values) / np.where(spread > 0, spread, 1)
-    for power in (0, 1, 2, 4):
-        weights = strength**power / (spread + np.median(spread[spread > 0]))
-        weighted = values * weights
-        kernel = weighted @ weighted.T
-        ridge = (kernel.diagonal().mean() or 1) * np.eye(len(kernel))
-        dual = sum(np.linalg.solve(kernel + share * ridge, target) for share in (0.1, 0.3, 1))
-        total += weights * (dual @ weighted) / 12
-    return centre, total
+INNER_FOLDS = 5
+# The power of the held-out likelihood that weighs a member. At 1, the luckiest would take all.
+TEMPER = 0.25
+# The part of each probability that comes from the cuts' own models.
+CUT_SHARE = 1 / 3
+# The scale of the Cauchy prior on a calibration slope, in logits per standard deviation.
+SLOPE_SCALE = 1.25
+# A signature has at most this many genes, each with at least this share of the largest effect.
+SIGNATURE_SIZE, SIGNATURE_SHARE = 50, 0.2
 
 
-class Auto(Probabilistic):
-    """The recommended classifier, with nothing to tune."""
+class Auto(CumulativeLogit):
+    """A blend of dense and sparse ridge regressions with calibrated probabilities (AUTO).
 
-    ordinal = True
+    One score predicts the grade, and one more predicts each cut "above class k". Each is a blend
+    of ridge regressions that range from all features to a few, weighted by how well they do on
+    inner folds. The same held-out scores calibrate them: proportional odds for the grade, which
+    gives two thirds of each probability, and a logistic curve for each cut, which give the rest.
+
+    The call is the class of least expected cost when all classes count equally, so it need not
+    be the most probable one.
+
+    Parameters
+    ----------
+    costs : str or array-like, optional
+        As for `ordlib.measures.cost_matrix`. Linear by default, which aims at the least AMAE.
+    balanced : bool
+        False lets every sample count equally in the call, which aims at the least MAE.
+    random_state : int, optional
+        The seed of the inner folds; 0 by default.
+
+    Attributes
+    ----------
+    bounds_ : numpy.ndarray of shape (2, n_features)
+        Values are clipped to these, the training mean and three standard deviations either way.
+    coef_, thresholds_ : numpy.ndarray
+        The grade's model, ``logit P(y <= classes_[k]) = thresholds_[k] - x . coef_``.
+    cut_coef_, cut_thresholds_ : numpy.ndarray
+        The cuts' models, in the same form with a row of coefficients for each k.
+    class_prior_, costs_ : numpy.ndarray
+        The training shares of the classes, and the costs between them.
+    support_, signature_ : numpy.ndarray
+        The features that are read; and up to 50 of them, by falling effect per standard deviation.
+
+    Examples
+    --------
+    >>> y = np.repeat([0, 1, 2], 20)
+    >>> X = np.random.default_rng(0).normal(size=(60, 500))
+    >>> X[:, 7] += 3 * y
+    >>> model = Auto().fit(X[::2], y[::2])
+    >>> int(model.signature_[0]), model.score(X[1::2], y[1::2]) > 0.8
+    (7, True)
+    """
+
     selects_features = True
 
-    def __init__(self, costs: measures.Costs = None, random_state: Any = None) -> None:
+    def __init__(
+        self, costs: measures.Costs = None, balanced: bool = True, random_state: int | None = None
+    ) -> None:
         self.costs = costs
+        self.balanced = balanced
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit the score and its calibration; inner folds keep `groups` together."""
+        """Blend, calibrate and fit. Samples with the same value in `groups` share an inner fold."""
         features, codes = self._check_training(X, y)
+        features, n_patients = plain(features), _count_patients(groups, len(codes))
         self.costs_ = self._costs(self.costs)
         self.class_prior_ = np.bincount(codes) / len(codes)
-        self.support_ = np.flatnonzero(np.ptp(features, axis=0))
-        values, target = features[:, self.support_], self.positions_[codes].astype(float)
-        fold = folds.stratified(codes, 5, np.random.default_rng(self.random_state or 0), groups)
-        scores = np.zeros(len(codes))
-        for held in fold == np.unique(fold)[:, None]:
-            centre, coefficients = _coefficients(values[~held], target[~held])
-            scores[held] = (values[held] - centre) @ coefficients
-        self.centre_, coefficients = _coefficients(values, target)
-        unit = scores.std() or 1.0
-        parameters = np.append(_odds_likelihood.null_thresholds(codes), 0.0)
-        _odds_ridge.newton(plain(scores[None] / unit), codes, 0.1, parameters)
-        if parameters[-1] < 0:
-            parameters = np.append(_odds_likelihood.null_thresholds(codes), 0.0)
-        self.thresholds_, self.coef_ = parameters[:-1], coefficients * parameters[-1] / unit
-        self.signature_ = self.support_[np.argsort(-np.abs(coefficients) * values.std(0))[:50]]
+        above = (codes > np.arange(codes.max())[:, None]).astype(np.intp)
+        targets = np.vstack([np.diff(self.positions_) @ above, above]).astype(float)
+
+        generator = np.random.default_rng(self.random_state or 0)
+        folds = stratified(codes, INNER_FOLDS, generator, groups)
+        held_out = _held_out_scores(features, targets, folds)
+        members = fit_members(features, targets, np.arange(len(codes)))
+
+        coefficients, thresholds = np.zeros((len(targets), features.shape[1])), []
+        for row, (scores, labels) in enumerate(zip(held_out, [codes, *above], strict=True)):
+            weights = blend(scores, targets[row], n_patients)
+            cuts, slope = calibrate(scores @ weights, labels)
+            blended = slope * weights @ members.coefficients[row]
+            coefficients[row, members.used] = blended
+            thresholds.append(cuts + members.origin @ blended)
+        self.coef_, self.thresholds_ = coefficients[0], thresholds[0]
+        self.cut_coef_, self.cut_thresholds_ = coefficients[1:], np.concatenate(thresholds[1:])
+        self.bounds_ = np.zeros((2, features.shape[1]))
+        self.bounds_[:, members.used] = members.bounds
+
+        self.support_ = np.flatnonzero(coefficients.any(0))
+        overall = (1 - CUT_SHARE) * self.coef_ + CUT_SHARE * self.cut_coef_.mean(0)
+        effects = abs(overall) * np.ptp(self.bounds_, axis=0)
+        largest = np.argsort(-effects, kind="stable")[:SIGNATURE_SIZE]
+        self.signature_ = largest[effects[largest] > SIGNATURE_SHARE * effects.max()]
         return self
 
     def log_posterior(self, X: ArrayLike) -> np.ndarray:
-        """Return the log probability of each class."""
-        scores = (self._check_new(X)[:, self.support_] - self.centre_) @ self.coef_
-        return _odds_likelihood.log_probabilities(scores, self.thresholds_)
+        """Return log probabilities, exact even where the probabilities round to 0 and 1."""
+        values = self._check_new(X).clip(*self.bounds_)
+        by_grade = log_probabilities(values @ self.coef_, self.thresholds_)
+        # Separate models can cross; sorting makes their cumulative probabilities rise again.
+        logits = np.sort(self.cut_thresholds_ - values @ self.cut_coef_.T)
+        with np.errstate(divide="ignore"):  # Equal logits leave the class between them nothing.
+            by_cuts = log_probabilities(np.zeros(len(values)), logits)
+        return np.logaddexp(np.log(1 - CUT_SHARE) + by_grade, np.log(CUT_SHARE) + by_cuts)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return the class of least expected cost, with every class weighing the same."""
-        risks = (self.predict_proba(X) / self.class_prior_) @ self.costs_
-        return self.classes_[risks.round(9).argmin(1)]
+        """Return the class of least expected cost."""
+        weights = self.predict_proba(X) / (self.class_prior_ if self.balanced else 1)
+        risks = weights @ self.costs_
+        # With no signal two middle classes can tie, which rounding error must not settle.
+        return self.classes_[(risks <= risks.min(1, keepdims=True) * (1 + 1e-9)).argmax(1)]
+
+
+def _count_patients(groups: ArrayLike | None, n_samples: int) -> int:
+    if groups is None:
+        return n_samples
+    if np.shape(groups) != (n_samples,):
+        raise ValueError(f"groups has shape {np.shape(groups)}. Give one for each sample.")
+    n_patients = len(np.unique(np.asarray(groups)))
+    if n_patients < 2:
+        raise ValueError("All samples are in one group. Inner folds need at least two patients.")
+    return n_patients
+
+
+def _held_out_scores(
+    features: np.ndarray, targets: np.ndarray, folds: np.ndarray
+) -> list[np.ndarray]:
+    """Return, for each target, every sample's scores by members that never saw its fold."""
+    parts = [
+        fit_members(features, targets, np.flatnonzero(folds != fold)).scores(
+            features[folds == fold]
+        )
+        for fold in np.unique(folds)
+    ]
+    places = np.argsort(np.argsort(folds, kind="stable"))
+    return [np.vstack(scores)[places] for scores in zip(*parts, strict=True)]
+
+
+def blend(scores: np.ndarray, target: np.ndarray, n_patients: int) -> np.ndarray:
+    """Return a weight for each column of held-out scores.
+
+    A column that explains a share r^2 of the target has the Gaussian likelihood
+    ``(1 - r^2)^(-n/2)``. So few samples or a weak signal give an even average, and only clear
+    evidence singles members out.
+    """
+    spread = scores.std(0)
+    factors = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+    correlation = (target - target.mean()) @ scores * factors / (len(target) * target.std())
+    unexplained = 1 - correlation.clip(0, 0.9999) ** 2
+    return factors * softmax(-TEMPER * n_patients / 2 * np.log(unexplained))
+
+
+def calibrate(scores: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the thresholds and slope of a proportional-odds model on one held-out score.
+
+    The slope has a Cauchy prior, which keeps it finite when the classes separate and hardly
+    shrinks one that is well supported. A score that runs the wrong way is noise, and gets 0.
+    """
+    unit, slope = scores.std() or 1.0, 0.0
+    for _ in range(8):  # Expectation-maximisation: the prior acts as a ridge that slope relaxes.
+        ridge = 2 / (SLOPE_SCALE**2 + slope**2)
+        thresholds, (slope,) = fit_ridge(plain(scores[None] / unit), codes, ridge)
+        if slope <= 0:
+            return null_thresholds(codes), 0.0
+    return thresholds, slope / unit

@@ -2,19 +2,19 @@
 
 import json
 import os
-import re
 import warnings
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from IPython import get_ipython
+from tqdm import tqdm
 
-from ordlib import archive, plots, project
-from ordlib.notebook import parameters, store
+from ordlib import archive, parallel, plots, project
+from ordlib.notebook import parameters, saving, store
 
 
 def start(name: str) -> "Run":
@@ -35,6 +35,8 @@ def start(name: str) -> "Run":
     pd.set_option("display.html.use_mathjax", False)
     pd.set_option("display.max_rows", 120)
     pd.set_option("display.max_columns", 40)
+    if os.environ.get("ORDLIB_TERMINAL"):
+        parallel.progress_bar = partial(tqdm, ncols=80)
     # Reports are passed on, so a warning does not give away the path of its source.
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     return Run(name)
@@ -45,7 +47,8 @@ class Run:
 
     A run reads the full-size results under ``data/results`` and writes to a new folder under
     ``runs``. Only with the environment variable ``ORDLIB_REPRODUCE``, which ``make reproduce``
-    sets, does it recompute those results and rewrite them and ``figures``.
+    sets, does it recompute those results and rewrite them and ``figures``. With
+    ``ORDLIB_RECOMPUTE``, which ``make run`` sets, it recomputes them into its own folder.
     """
 
     def __init__(self, name: str) -> None:
@@ -89,8 +92,10 @@ class Run:
         """
         owner, _, name = name.rpartition("/")
         kept = self.data / "results" / (owner or self.name) / name
-        renew = self.reproducing and available and owner in ("", self.name)
-        if not renew and store.settings_of(kept) == json.loads(archive.to_json(settings)):
+        own = available and owner in ("", self.name)
+        renew = own and self.reproducing
+        afresh = renew or (own and bool(os.environ.get("ORDLIB_RECOMPUTE")))
+        if not afresh and store.settings_of(kept) == json.loads(archive.to_json(settings)):
             return store.load(kept)
         stem = kept if renew else self.folder / "results" / name
         store.save(stem, compute(**settings), settings)
@@ -105,13 +110,4 @@ class Run:
 
     def export(self, name: str, table: pd.DataFrame) -> None:
         """Write a table to this run's folder as CSV that is safe to open in a spreadsheet."""
-        table = table.reset_index(drop=not any(table.index.names)).rename(columns=_inert)
-        for column in table.select_dtypes(exclude=["number", "bool"]):
-            table[column] = table[column].map(_inert)
-        table.to_csv(self.folder / f"{name}.csv", index=False, encoding="utf-8-sig")
-
-
-def _inert(value: Any) -> Any:
-    """Mark text that a spreadsheet would run as a formula."""
-    formula = isinstance(value, str) and re.match(r"\s*[=+\-@]", value)
-    return f"'{value}" if formula else value
+        saving.write_table(table, self.folder / f"{name}.csv")

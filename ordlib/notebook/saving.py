@@ -1,10 +1,63 @@
-"""Notebooks as they are committed: one clean run, with nothing of the machine that ran it."""
+"""What a run leaves on disk: the notebook, its report, and tables for a spreadsheet."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
 
 import nbformat
+import pandas as pd
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><title>ordlib report</title>
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<style>
+body {{ font: 16px/1.55 system-ui, sans-serif; color: #1c1c1c; max-width: 58rem; margin: 2rem auto;
+       padding: 0 1rem; }}
+h2 {{ margin-top: 2.2rem; border-bottom: 1px solid #ddd; }}
+img {{ max-width: 100%; }}
+pre {{ white-space: pre-wrap; }}
+table {{ border: none; border-collapse: collapse; font-size: 14px; margin: 1rem 0; }}
+th, td {{ border: none; border-bottom: 1px solid #e4e4e4; padding: 0.25rem 0.7rem; }}
+.output_subarea {{ overflow-x: auto; }}
+.anchor-link {{ display: none; }}
+</style></head><body>{body}</body></html>
+"""
 
 
-def keep_outputs(executed: str, target: str) -> None:
-    """Write a notebook that papermill ran, without its timings and progress bars."""
+def keep_outputs(executed: str | os.PathLike[str], target: str | os.PathLike[str]) -> None:
+    """Write a notebook that papermill ran, with nothing of the machine that ran it."""
+    nbformat.write(_cleaned(executed), target)
+
+
+def write_html(executed: Path, target: Path) -> None:
+    """Write a notebook's prose and results as one page, which has no script and fetches nothing."""
+    from nbconvert import HTMLExporter  # Slow to import, and notebooks do not need it.
+
+    notebook = _cleaned(executed)
+    notebook.cells = [
+        cell for cell in notebook.cells if "not-in-report" not in cell.metadata.get("tags", [])
+    ]
+    exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
+    target.write_text(_PAGE.format(body=exporter.from_notebook_node(notebook)[0]), "utf-8")
+
+
+def write_table(table: pd.DataFrame, target: Path) -> None:
+    """Write a table as CSV that is safe to open in a spreadsheet."""
+    table = table.reset_index(drop=not any(table.index.names)).rename(columns=_inert)
+    for column in table.select_dtypes(exclude=["number", "bool"]):
+        table[column] = table[column].map({cell: _inert(cell) for cell in table[column].unique()})
+    table.to_csv(target, index=False, encoding="utf-8-sig")
+
+
+def _inert(value: Any) -> Any:
+    """Mark text that a spreadsheet would run as a formula. A negative number is not one."""
+    formula = isinstance(value, str) and re.match(r"(?!-[\d.]+(e-?\d+)?$)\s*[=+\-@]", value)
+    return f"'{value}" if formula else value
+
+
+def _cleaned(executed: str | os.PathLike[str]) -> nbformat.NotebookNode:
+    """Read a notebook without its timings and progress bars."""
     notebook = nbformat.read(executed, as_version=4)
     notebook.metadata = {
         "kernelspec": notebook.metadata.kernelspec,
@@ -15,4 +68,4 @@ def keep_outputs(executed: str, target: str) -> None:
         cell.metadata = {"tags": tags} if tags else {}
         if "nbval-ignore-output" in tags:
             cell.outputs = []
-    nbformat.write(nbformat.from_dict(notebook), target)
+    return nbformat.from_dict(notebook)

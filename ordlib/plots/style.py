@@ -22,6 +22,16 @@ _CLASSIFIERS = {
     "ENET": "#117733",
     "AUTO": "#000000",
     "no skill": "#888888",
+    # Those of the rejection study, which never share a figure with the above.
+    "LDA": "#4477AA",
+    "QDA": "#66CCEE",
+    "linear SVM": "#EE6677",
+    "radial SVM": "#AA3377",
+    "forest": "#228833",
+    "kNN": "#CCBB44",
+    "bagging": "#8C613C",
+    "boosting": "#555555",
+    "tree": "#EE8866",
 }
 _OTHERS = ["#4477AA", "#EE6677", "#228833", "#CCBB44", "#66CCEE", "#AA3377", "#8C613C"]
 

@@ -1,6 +1,8 @@
 """A file's bytes and text, within limits that are checked before memory is filled."""
 
 import gzip
+import math
+import unicodedata
 import zlib
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -13,6 +15,7 @@ MAX_LINES = 5_000_000
 MAX_LINE_BYTES = 100_000_000
 
 _CHUNK = 2**20
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
 _SAVE_AS = "Save the table as CSV, TSV or .xlsx."
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": f"an old (.xls) or password-protected workbook. {_SAVE_AS}",
@@ -57,16 +60,17 @@ def read_text(path: Path) -> str:
             content = file.read()
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise ValueError(f"{path.name} is cut off or damaged. Copy or download it again.") from None
-    decoded = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], preemptive_behaviour=False
-    ).best()
-    text = "\0" if decoded is None else str(decoded)
+    readings = charset_normalizer.from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    # The library's own choice goes by how much a reading looks like prose, which no table does.
+    text = str(min(readings, key=lambda one: _ENCODINGS.index(one.encoding), default="\0"))
     if "\0" in text:
         raise ValueError(
-            f"{path.name} is not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. "
-            "Save it as CSV UTF-8."
+            f"{path.name} has NUL bytes, or is not text in UTF-8, Windows-1252 or UTF-16 with a "
+            "byte-order mark. Save it as CSV UTF-8."
         )
-    return text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
+    return unicodedata.normalize("NFC", text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}"))
 
 
 def refuse_past(limit: int, count: int, what: str, name: str) -> None:

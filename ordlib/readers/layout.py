@@ -151,7 +151,11 @@ def gene_column(table: Table, hints: Hints) -> int:
     """Return the column of gene ids, if genes are in rows: the first, row numbers aside."""
     if hints.gene_id:
         return locate(table.header, hints.gene_id, "gene_id", table.name)
-    return next(iter(_id_columns(table)))
+    first, *others = _id_columns(table)
+    heading, cell = table.header[first], table.body.cells(0)[first]
+    if heading and not vocabulary.names_ids(heading) and number(cell) is not None:
+        return next((at for at in others if vocabulary.names_features(table.header[at])), first)
+    return first
 
 
 def _sample_column(table: Table, hints: Hints, label: str = "") -> int | None:

@@ -16,7 +16,10 @@ from ordlib.scales.spelling import counted, listing
 
 _NO_ID = {"", "NA", "N/A", "#N/A", "-", "---"}
 # HTSeq and STAR list the reads that they could not give to a gene as if those were genes.
-_UNASSIGNED = re.compile(r"__[a-z_A-Z]+|N_(unmapped|multimapping|noFeature|ambiguous)")
+_TOTALS = re.compile(
+    r"__[a-z_A-Z]+|N_(unmapped|multimapping|noFeature|ambiguous)"
+    r"|(?i:(grand )?totals?|sum|mean|average):?"
+)
 _DATE = re.compile(r"\d\d?-(Mar|Sep|Oct|Dec)|\d{4}-(03|09|10|12)-\d\d")
 _EDGE = 30
 
@@ -67,10 +70,17 @@ def read_matrix(
     """
     numbers, row_ids = read_numbers(table, decimal), row_names(table, layout)
     if layout.genes_in_rows:
+        if (corner := table.header[layout.id_column or 0]) and corner in samples:
+            raise ValueError(
+                f"{table.name} has no column of gene names: '{corner}' is a sample. Add one, or "
+                "name it with gene_id."
+            )
         numbers, ids, names = Numbers(numbers.values.T, numbers.is_text.T), table.header, row_ids
         is_sample = _sample_columns(table, layout, numbers, samples)
     else:
-        ids, names, is_sample = row_ids, table.header, np.ones(len(row_ids), dtype=bool)
+        ids, names = row_ids, table.header
+        # A row with neither an id nor a number holds units or the like.
+        is_sample = np.not_equal(row_ids, "") | ~np.isnan(numbers.values).all(axis=1)
     beside = [ids[at] for at in np.flatnonzero(~is_sample) if at != layout.id_column and ids[at]]
     found = [Finding(f"Set aside as annotation: {listing(beside)}.")] if beside else []
 
@@ -92,7 +102,7 @@ def read_matrix(
             found.append(Finding(sentence, hazard="clinical" in reason))
     if not (is_feature.any() and is_sample.any()):
         raise ValueError(
-            f"{table.name} has no expression values: its cells are text, or have clinical names. "
+            f"{table.name} has no expression values: its columns are text, clinical or nameless. "
             "Give the matrix first, and then the sample sheet."
         )
     if (stray := is_text & is_feature).any():
@@ -165,7 +175,7 @@ def _reasons(
         "on request": unwanted,
         "for want of a name": [at for at, name in numbered if not name],
         "as they hold text": np.flatnonzero(wordy).tolist(),
-        "as they count reads of no gene": [at for at, n in numbered if _UNASSIGNED.fullmatch(n)],
+        "as they are totals": [at for at, name in numbered if _TOTALS.fullmatch(name)],
         "as their names are clinical (rename any that is a gene)": [
             at for at, name in numbered if mixed and vocabulary.is_clinical(name)
         ],

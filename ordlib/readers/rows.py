@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 import warnings
 import zipfile
 import zlib
@@ -190,4 +191,6 @@ def _shown(cell: Any) -> str:
         return str(value).zfill(len(cell.number_format))
     if isinstance(value, datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
-    return " ".join(value.split()) if isinstance(value, str) else text(value)
+    if isinstance(value, str):
+        return " ".join(unicodedata.normalize("NFC", value).split())
+    return text(value)

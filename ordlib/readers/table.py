@@ -7,7 +7,7 @@ from statistics import median_high
 
 from ordlib.readers import files, vocabulary
 from ordlib.readers.rows import Rows
-from ordlib.scales.spelling import fold, listing, number
+from ordlib.scales.spelling import counted, fold, listing, number
 
 _SEARCHED_ROWS = 100
 
@@ -100,7 +100,7 @@ def find_table(rows: Rows, known: str = "", ragged: bool = False) -> Table:
         if extent > width or (size < named and not ragged):
             cause = "a cell holds the separator, and needs quotes"
             raise ValueError(
-                f"{body.where(row)} has {size:,} cells, but the header (line {rows.places[at]}) "
+                f"{body.where(row)} has {counted(size, 'cell')}, but the header "
                 f"has {width:,}. Check whether {cause if size > width else 'it is cut off'}."
             )
         body.lines[row] = "\t".join([*line.split("\t"), *[""] * (width - size)][:width])

@@ -15,7 +15,7 @@ _FEATURE = (
 )
 _ANNOTATION = (
     r"description|chr|chrom|chromosome|start|end|stop|strand|width|gc|locus|gene ?(bio)?type"
-    r"|(gene |effective )?length|entrezgene( id)?|gweight|base ?mean"
+    r"|(gene |effective )?length|entrezgene( id)?|gweight|base ?mean|total|sum|mean|average"
 )
 # Whole words that are no gene's symbol. AR, PGR, T and the like are genes, so they are not here.
 _CLINICAL = (

@@ -79,7 +79,7 @@ def level(spelling: Any) -> Level | None:
     """Read one spelling of a numbered or lettered level, or return None."""
     if (value := number(spelling)) is not None:
         return Level("", value)
-    words = " ".join(re.sub(r"[_:]", " ", fold(spelling)).split())
+    words = " ".join(re.sub(r"[_:]", " ", fold(spelling)).split()).removesuffix(".")
     if found := re.fullmatch(rf"(?:{_NUMBERED['T category']}) ?(a|is)(?: ?\(\w+\))?", words):
         return Level("T category", _EARLY_T[found[1]])
     for family, prefix in [*_NUMBERED.items(), (None, f"(?P<word>{_RANKS})")]:

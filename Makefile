@@ -1,0 +1,54 @@
+# Lower-case variables are parameters of the notebook:  make run cohort=prostate repeats=10
+
+PYTHON ?= python3
+NOTEBOOK ?= 00_run_a_study
+NOTEBOOKS ?= $(basename $(notdir $(sort $(wildcard notebooks/*.ipynb))))
+
+BIN := .venv/bin
+quoted = '$(subst ','\'',$1)'
+given := $(foreach name,$(.VARIABLES),$(if $(filter command line,$(origin $(name))),$(name)))
+parameters := $(foreach name,$(sort $(filter-out PYTHON NOTEBOOK NOTEBOOKS,$(given))),\
+	$(call quoted,$(name)=$(value $(name))))
+commands = $(BIN)/python -c 'import sys; from ordlib.notebook import commands; commands.$1(*sys.argv[1:])'
+
+.PHONY: run test lab lint batch reproduce
+
+# The main job, as an HTML report under runs/.
+run: .venv/base
+	@$(call commands,report) $(NOTEBOOK) $(parameters)
+
+# Unit tests, doctests, the examples in the docs, and every notebook under strict nbval.
+test: .venv/development
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	ORDLIB_RUN=$$scratch OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q \
+		-n auto --maxprocesses 4 --dist loadscope --doctest-modules \
+		--nbval --nbval-sanitize-with tests/nbval.cfg tests ordlib notebooks/*.ipynb
+
+lab: .venv/base
+	$(BIN)/jupyter lab notebooks/$(NOTEBOOK).ipynb
+
+lint: .venv/development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Every combination, and one table of their scores:  make batch cohort="leukemia prostate" seed="0 1"
+batch: .venv/base
+	@$(call commands,batch) $(NOTEBOOK) $(parameters)
+
+# Recomputes the notebooks, data/results/ and figures/. No other target changes a tracked file.
+reproduce: .venv/benchmark
+	@$(call commands,reproduce) $(NOTEBOOKS)
+
+install = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
+
+.venv/base: pyproject.toml constraints.txt
+	@echo "Installing into .venv. This takes a few minutes, once."
+	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(install) . && touch $@
+
+.venv/development: .venv/base
+	@$(install) '.[development,distributed]' && touch $@
+
+.venv/benchmark: .venv/base
+	@$(install) '.[benchmark]' && touch $@
