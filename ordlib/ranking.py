@@ -274,9 +274,9 @@ def _summarise(
             total[column] += sums[column]
             count[column] += counts[column]
     mean, between, trend = total / np.maximum(count, 1), np.zeros(width), np.zeros(width)
-    for code in np.flatnonzero(sizes):
-        sums, counts = kept[code], kept[n_classes + code]
-        weight, grade = 1 / sizes[code], grades[code]
+    for present in np.flatnonzero(sizes):
+        sums, counts = kept[present], kept[n_classes + present]
+        weight, grade = 1 / sizes[present], grades[present]
         for column in range(width):
             excess = sums[column] - counts[column] * mean[column]
             between[column] += weight * excess * excess

@@ -28,46 +28,71 @@ def crammer_singer(
 ) -> bool:
     """Minimise the Crammer-Singer dual in place; return whether it converged.
 
-    `dual` (classes x samples) sums to 0 over classes and stays below `upper`. A step moves
-    weight between one sample's most violating pair of classes. Each sweep takes only the steps
-    that are nearly as large as the last sweep's largest, which is almost as good as always
-    taking the largest and needs no search.
+    `dual` (classes x samples) sums to 0 over classes and stays below `upper`. A step moves weight
+    between the most violating pair of classes of any sample, and between the same classes of the
+    partner that adds most gain. Single samples would crawl where the kernel is nearly singular.
     """
     n_classes, n_samples = dual.shape
-    threshold = np.inf
-    for _ in range(_MOST_STEPS // 100):
-        worst = 0.0
+    full = np.where(dual < upper - _SLACK, 0.0, 1e100)  # Hides a coefficient that cannot rise.
+    highest, lowest = np.empty(n_samples), np.empty(n_samples)
+    for _ in range(_MOST_STEPS):
         for sample in range(n_samples):
-            highest, lowest = -np.inf, np.inf
-            for index in range(n_classes):
-                value = gradient[index, sample]
-                highest = max(highest, value)
-                lowest = min(
-                    lowest, value if dual[index, sample] < upper[index, sample] else np.inf
-                )
-            worst = max(worst, highest - lowest)
-            if highest - lowest <= threshold:
-                continue
-            giver = taker = 0
-            for index in range(n_classes):
-                value = gradient[index, sample]
-                giver = index if value == highest else giver
-                free = dual[index, sample] < upper[index, sample]
-                taker = index if (value == lowest) & free else taker
-            room = upper[taker, sample] - dual[taker, sample]
-            step = min(0.5 * (highest - lowest), room)
-            dual[taker, sample] = (
-                upper[taker, sample] if step == room else dual[taker, sample] + step
+            highest[sample] = max(gradient[0, sample], gradient[1, sample])
+            lowest[sample] = min(
+                gradient[0, sample] + full[0, sample], gradient[1, sample] + full[1, sample]
             )
-            dual[giver, sample] -= step
-            for other in range(n_samples):
-                gradient[taker, other] += step * kernel[sample, other]
-            for other in range(n_samples):
-                gradient[giver, other] -= step * kernel[sample, other]
-        if worst <= tolerance and worst <= threshold:
+        for index in range(2, n_classes):
+            for sample in range(n_samples):
+                highest[sample] = max(highest[sample], gradient[index, sample])
+                lowest[sample] = min(lowest[sample], gradient[index, sample] + full[index, sample])
+        worst = 0
+        for sample in range(n_samples):
+            worst = max(worst, _keyed(highest[sample] - lowest[sample], sample))
+        first = worst & _INDEX_BITS
+        gap = highest[first] - lowest[first]
+        if gap <= tolerance:
             return True
-        threshold = max(0.35 * worst, tolerance)
+        giver = taker = 0
+        for index in range(n_classes):
+            giver = index if gradient[index, first] == highest[first] else giver
+            taker = index if gradient[index, first] + full[index, first] == lowest[first] else taker
+
+        best = first
+        for other in range(n_samples):
+            near = kernel[first, other]
+            rest = gradient[giver, other] - gradient[taker, other] - near * gap
+            blocked = max(rest * full[taker, other], -rest * full[giver, other])
+            best = max(best, _keyed(rest * rest / (1 + 1e-12 - near * near) - blocked, other))
+        second = best & _INDEX_BITS
+
+        # The exact minimum over both moves, within their bounds.
+        near, its_gap = kernel[first, second], gradient[giver, second] - gradient[taker, second]
+        least, most = _room(upper, dual, giver, taker, second) if second != first else (0.0, 0.0)
+        its_step = min(max(0.5 * (its_gap - near * gap) / (1 + 1e-12 - near * near), least), most)
+        back, forth = _room(upper, dual, giver, taker, first)
+        step = min(max(0.5 * gap - near * its_step, back), forth)
+        its_step = min(max(0.5 * its_gap - near * step, least), most)
+        for sample, moved in ((first, step), (second, its_step)):
+            for index, change in ((taker, moved), (giver, -moved)):
+                dual[index, sample] += change
+                free = dual[index, sample] < upper[index, sample] - _SLACK
+                dual[index, sample] = dual[index, sample] if free else upper[index, sample]
+                full[index, sample] = 0.0 if free else 1e100
+        for other in range(n_samples):
+            highest[other] = step * kernel[first, other] + its_step * kernel[second, other]
+        for other in range(n_samples):
+            gradient[taker, other] += highest[other]
+        for other in range(n_samples):
+            gradient[giver, other] -= highest[other]
     return False
+
+
+@compiled
+def _room(
+    upper: np.ndarray, dual: np.ndarray, giver: int, taker: int, sample: int
+) -> tuple[float, float]:
+    """Return the least and the most weight that a sample can move from one class to another."""
+    return dual[giver, sample] - upper[giver, sample], upper[taker, sample] - dual[taker, sample]
 
 
 @compiled

@@ -18,13 +18,16 @@ class _KernelMachine(Classifier):
     C: float
     gamma: float | None
     standardize: bool
-    tol: float
+    tol: float | None
 
     def _bounds(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
         raise NotImplementedError
 
     def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray) -> bool:
         raise NotImplementedError
+
+    def _tolerance(self, n_samples: int) -> float:
+        return float(self.tol or (1e-6 if n_samples <= 400 else 1e-3))
 
     def bytes_needed(self, n_samples: int) -> int:
         """Return the memory that a fit takes: the distances, each pair again, and the kernel."""
@@ -43,7 +46,7 @@ class _KernelMachine(Classifier):
         bounds = self._bounds(codes, len(self.classes_))
         dual = np.zeros(bounds.shape)
         if not self._solve(kernel, bounds, dual):
-            message = f"The solver stopped short of tol={self.tol}. Lower C or raise tol."
+            message = "The solver stopped short of its tolerance. Lower C or raise tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         support = dual.any(0)
         self.support_vectors_, self.dual_coef_ = scaled[support], dual[:, support]
@@ -56,8 +59,8 @@ class _KernelMachine(Classifier):
         centre, factor = scaling(X, self.standardize)
         columns = np.ascontiguousarray(((np.vstack([X, X_test]) - centre) * factor).T)
         gamma, h = float(self.gamma or 0), float(getattr(self, "h", 0))
-        bounds = self._bounds(codes, len(classes))
-        return classes[_svm_solvers.path(columns, bounds, gamma, h, float(self.tol), self.ordinal)]
+        bounds, tolerance = self._bounds(codes, len(classes)), self._tolerance(len(X))
+        return classes[_svm_solvers.path(columns, bounds, gamma, h, tolerance, self.ordinal)]
 
     def _expansions(self, X: ArrayLike) -> np.ndarray:
         scaled = (self._check_new(X) - self.centre_) * self.factor_
@@ -83,8 +86,10 @@ class CrammerSinger(_KernelMachine):
         non-zero squared distances between training samples.
     standardize : bool
         Whether to z-score the features.
-    tol : float
-        The largest violation of the optimality conditions that may remain.
+    tol : float, optional
+        The largest violation of the optimality conditions that may remain. By default 1e-6, and
+        LIBSVM's 1e-3 above 400 samples: with many samples and few features the kernel is nearly
+        singular, and the further digits take hundreds of times longer.
     """
 
     def __init__(
@@ -92,7 +97,7 @@ class CrammerSinger(_KernelMachine):
         C: float = 1.0,
         gamma: float | None = None,
         standardize: bool = True,
-        tol: float = 1e-6,
+        tol: float | None = None,
     ) -> None:
         self.C = C
         self.gamma = gamma
@@ -104,7 +109,9 @@ class CrammerSinger(_KernelMachine):
 
     def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray) -> bool:
         gradient = 1.0 * (bounds == 0)
-        return _svm_solvers.crammer_singer(kernel, bounds, dual, gradient, float(self.tol))
+        return _svm_solvers.crammer_singer(
+            kernel, bounds, dual, gradient, self._tolerance(len(kernel))
+        )
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Return a value for each class; with two classes, the second minus the first."""
@@ -144,7 +151,7 @@ class OrdinalSVM(_KernelMachine):
         s: int | None = None,
         h: float = 1.0,
         standardize: bool = True,
-        tol: float = 1e-6,
+        tol: float | None = None,
     ) -> None:
         self.C = C
         self.gamma = gamma
@@ -159,7 +166,7 @@ class OrdinalSVM(_KernelMachine):
     def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray) -> bool:
         self.coupling_ = _svm_solvers.couple(len(bounds), self.gamma_, float(self.h))
         converged, self.intercept_ = _svm_solvers.replicated(
-            kernel, self.coupling_, bounds, dual, np.sign(bounds), float(self.tol)
+            kernel, self.coupling_, bounds, dual, np.sign(bounds), self._tolerance(len(kernel))
         )
         return converged
 

@@ -10,9 +10,7 @@ import pandas as pd
 from ordlib import archive
 from ordlib.model import saving
 from ordlib.model.panel import Panel
-from ordlib.protocol.experiment import _answer
-from ordlib.protocol.fitting import Fitted
-from ordlib.protocol.recipe import Recipe
+from ordlib.protocol.experiment import answer
 from ordlib.reject import ranges
 from ordlib.scales.spelling import counted, listing
 
@@ -35,9 +33,8 @@ class Grader:
         """Return the call, probabilities, lowest and highest grade, and whether it is unsure."""
         design = np.tile(self.means, (len(values), 1))
         design[:, self.places] = np.where(np.isnan(values), self.means[self.places], values)
-        fitted = Fitted(self.places, self.means, self.estimator)
-        recipe = Recipe(len(self.confusion), 0, "", None, self.costs, None)
-        calls, confidence, probabilities = _answer(fitted, design, recipe)
+        n_classes = len(self.confusion)
+        calls, confidence, probabilities = answer(self.estimator, design, n_classes, self.costs)
         calls = calls.astype(np.intp)
         bounds = ranges.bounds(ranges.scores(calls, confidence, probabilities), self.range_limit)
         if np.isnan(probabilities).any():

@@ -112,12 +112,9 @@ def train(
         "kept_accuracy": float(np.mean((calls == truth)[kept])),
     }
 
-    columns, means, fitted = fit(
-        experiment.values, truth, groups, estimator, ranking, recipe, experiment.stream()
-    )
-    places, leading = np.arange(len(columns)), np.empty(0, np.intp)
+    final = fit(experiment.values, truth, groups, estimator, ranking, recipe, experiment.stream())
+    (columns, means, fitted), places, leading = final, final.places, np.empty(0, np.intp)
     if getattr(fitted, "selects_features", False):
-        places = np.asarray(getattr(fitted, "support_", places), np.intp)
         leading = np.asarray(getattr(fitted, "signature_", leading), np.intp)
     confusion = measures.confusion(truth, calls, recipe.n_classes)
     grader = Grader(fitted, means, places, recipe.costs, range_limit, least, confusion)

@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from ordlib import archive, parallel, plots, project
 from ordlib.notebook import parameters, saving, store
+from ordlib.scales.spelling import as_list
 
 
 def start(name: str) -> "Run":
@@ -67,7 +68,13 @@ class Run:
     def path(self, given: str) -> Path:
         """Find a user's file, named from the current folder or from the project's."""
         path = Path(given).expanduser()
-        return path if path.exists() or not (self.root / path).exists() else self.root / path
+        file = path.with_name(path.name.split("#")[0] or "#")  # Without a worksheet's name.
+        return path if file.exists() or not (self.root / file).exists() else self.root / path
+
+    def paths(self, given: str | list[str]) -> list[Path]:
+        """Find none, one or several files: a list, or names with commas between them."""
+        single = isinstance(given, str) and self.path(given).is_file()
+        return [self.path(str(name)) for name in ([given] if single else as_list(given))]
 
     def published(self, name: str) -> pd.DataFrame:
         """Return a table of a source's own figures, from ``data/published``."""

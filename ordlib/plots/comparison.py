@@ -1,4 +1,4 @@
-"""Pictures of a study: scores, differences, confusion matrices and calibration."""
+"""Pictures of a study: scores, confusion matrices and calibration."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -105,4 +105,26 @@ def confusion(counts: pd.DataFrame, ax: Axes | None = None, title: str = "") -> 
     ax.set(xlabel="Called", ylabel="True", title=title)
     ax.tick_params(length=0)
     ax.tick_params(axis="y", rotation=0)
+    return ax
+
+
+def calibration(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Draw how often events came true against the probability that each classifier gave them.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        Rows of `Study.calibration` for one ranking. A dot's area is its share of the statements.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+    """
+    ax = ax or plt.gca()
+    ax.plot([0, 1], [0, 1], "--", color=classifier_colour("no skill"), label="calibrated")
+    for name, rows in table.groupby("classifier", sort=False):
+        colour = classifier_colour(name)
+        ax.plot(rows["stated"], rows["observed"], color=colour, label=name)
+        ax.scatter(rows["stated"], rows["observed"], 300 * rows["share"], colour, clip_on=False)
+    ax.set(xlabel="Stated probability", ylabel="Observed frequency", box_aspect=1)
+    ax.set(xlim=(0, 1), ylim=(0, 1))
+    ax.legend(loc="center left", bbox_to_anchor=(1.03, 0.5))
     return ax

@@ -107,12 +107,13 @@ def run_repeat(repeat: int, experiment: Experiment) -> Arrays:
         for row, column in np.ndindex(shape):
             fitted = fits[row][column]
             if id(fitted) not in answers:
-                answers[id(fitted)] = _answer(fitted, fitted.design(values, test), recipe)
+                design = fitted.design(values, test)
+                answers[id(fitted)] = answer(
+                    fitted.estimator, design, recipe.n_classes, recipe.costs
+                )
             place = row, column, test
             calls[place], confidence[place], probabilities[place] = answers[id(fitted)]
-            used = getattr(fitted.estimator, "support_", None)
-            own_choice = getattr(fitted.estimator, "selects_features", False) and used is not None
-            n_features[row, column, fold] = len(used if own_choice else fitted.columns)
+            n_features[row, column, fold] = len(fitted.places)
             genes = _signature(fitted, rankings[column])
             selected.append(np.column_stack(np.broadcast_arrays(row, column, fold, genes)))
     return {
@@ -125,20 +126,21 @@ def run_repeat(repeat: int, experiment: Experiment) -> Arrays:
     }
 
 
-def _answer(fitted: Fitted, X: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, ...]:
+def answer(
+    estimator: Any, X: np.ndarray, n_classes: int, costs: np.ndarray | None
+) -> tuple[np.ndarray, ...]:
     """Return the calls, their confidence, and probabilities over the whole scale or NaN."""
-    estimator = fitted.estimator
     calls = np.asarray(estimator.predict(X))
-    if not np.isin(calls, range(recipe.n_classes)).all():
+    if not np.isin(calls, range(n_classes)).all():
         raise ValueError(f"{estimator!r} is not a classifier: it predicts values between classes.")
-    probabilities = np.full((len(X), recipe.n_classes), np.nan)
+    probabilities = np.full((len(X), n_classes), np.nan)
     if not hasattr(estimator, "classes_"):
         return calls, np.zeros(len(X)), probabilities
     logs = reject.log_probabilities(estimator, X)
     if logs is not None:
         probabilities[:] = 0
         probabilities[:, np.asarray(estimator.classes_, dtype=int)] = np.exp(logs)
-    sure = reject.confidence(estimator, X, costs=recipe.costs, prediction=calls, logs=logs)
+    sure = reject.confidence(estimator, X, costs=costs, prediction=calls, logs=logs)
     return calls, sure, probabilities
 
 

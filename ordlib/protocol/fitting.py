@@ -26,6 +26,14 @@ class Fitted(NamedTuple):
     means: np.ndarray
     estimator: Any
 
+    @property
+    def places(self) -> np.ndarray:
+        """The positions among `columns` of the features that its calls depend on."""
+        every = np.arange(len(self.columns))
+        if not getattr(self.estimator, "selects_features", False):
+            return every
+        return np.asarray(getattr(self.estimator, "support_", every), np.intp)
+
     def design(self, values: ArrayLike, rows: np.ndarray | None = None) -> np.ndarray:
         """Return the estimator's input for these samples, with missing values filled in."""
         matrix = frozen(values)

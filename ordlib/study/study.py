@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ordlib import archive, measures, stats
+from ordlib import archive, measures, reject, stats
 from ordlib.study import inference
 from ordlib.study.record import Record
 
@@ -193,6 +193,34 @@ class Study:
         figures = {"score": score, "optimism": luck, "corrected": score - direction * luck}
         return pd.Series(self._record.index().iloc[best].to_dict() | figures)
 
+    def rejection_curves(self, measure: str = "accuracy") -> pd.DataFrame:
+        """Return each classifier's curve and band, by `ordlib.reject.average` with the groups."""
+        return reject.average(self._grouped(), measure, costs=self.settings["costs"])
+
+    def rejection_relations(self, measure: str = "accuracy") -> pd.DataFrame:
+        """Return how every two curves relate and where they cross: `ordlib.reject.relations`."""
+        return reject.relations(self._grouped(), measure, costs=self.settings["costs"])
+
+    def calibration(self) -> pd.DataFrame:
+        """Compare the probabilities of "above this class" with how often that was so.
+
+        For each classifier that has probabilities and each ranking, there is a row for each tenth
+        of the range: the mean ``stated`` probability, the ``observed`` frequency, and the
+        ``share`` of all statements.
+        """
+        record = self._record
+        stated = 1 - record.probabilities.cumsum(-1)[..., :-1]
+        above = record.truth[:, None] > np.arange(stated.shape[-1])
+        tables = []
+        for row, column in np.argwhere(~np.isnan(stated).any((2, 3, 4))):
+            events = pd.DataFrame({"stated": stated[row, column].ravel().clip(0, 1)})
+            events["observed"] = np.resize(above, len(events))
+            bins = events.groupby(np.minimum(10 * events["stated"], 9).astype(int).to_numpy())
+            names = {"classifier": record.classifiers[row], "ranking": record.rankings[column]}
+            tables.append(bins.mean().assign(**names, share=bins.size() / len(events)))
+        columns = ["classifier", "ranking", "stated", "observed", "share"]
+        return pd.concat(tables or [pd.DataFrame(columns=columns)], ignore_index=True)[columns]
+
     def signature(self, classifier: str | None = None, ranking: str | None = None) -> pd.DataFrame:
         """Return the genes that a classifier chose, most often chosen first.
 
@@ -274,6 +302,9 @@ class Study:
         pooled = self._measures[measure](record.confusions(constants[:, 0], per_fold=False))
         best = constants[(measures.direction(measure) * pooled).argmax()]
         return self._measures[measure](record.confusions(best, per_fold))
+
+    def _grouped(self) -> pd.DataFrame:
+        return self.predictions.assign(group=np.resize(self._record.groups, len(self.predictions)))
 
     def _selections(self, place: tuple[int, ...]) -> np.ndarray:
         selected = self._record.selected
