@@ -1,0 +1,113 @@
+"""Checkpoints and clusters, with real processes that really die."""
+
+import os
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+
+import ordlib
+from ordlib import parallel
+from ordlib.datasets.simulated import expression_like
+
+COHORT = expression_like([12] * 3, 100)
+compare = partial(ordlib.compare, classifiers=["NB", "OPC"], n_jobs=1, progress=False)
+SCRIPT = """
+import sys, ordlib
+from ordlib.datasets.simulated import expression_like
+cohort = expression_like([12] * 3, 100)
+ordlib.compare(cohort, ["NB", "OPC"], repeats=100_000, n_jobs=1, checkpoint=sys.argv[1])
+"""
+
+
+def stamps(folder):
+    return {file: file.stat().st_mtime_ns for file in folder.glob("*/*.zip")}
+
+
+def test_a_killed_run_resumes_with_only_what_is_missing(tmp_path):
+    with subprocess.Popen([sys.executable, "-c", SCRIPT, tmp_path]) as process:
+        while len(stamps(tmp_path)) < 3 and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    kept = stamps(tmp_path)
+    assert len(kept) >= 3
+    damaged = min(kept)
+    damaged.write_bytes(b"half")
+    repeats = len(kept) + 2
+    resumed = compare(COHORT, repeats=repeats, checkpoint=tmp_path)
+    pd.testing.assert_frame_equal(resumed.predictions, compare(COHORT, repeats=repeats).predictions)
+    now = stamps(tmp_path)
+    assert len(now) == repeats
+    assert [file for file in kept if now[file] != kept[file]] == [damaged]
+
+
+def test_other_data_settings_or_code_never_reuse_results(tmp_path):
+    changed = COHORT.expression.copy()
+    changed.iloc[0, 0] += 1e-9
+    variations = [
+        {},
+        {"cohort": ordlib.Cohort(changed, COHORT.labels)},
+        {"cohort": ordlib.Cohort(COHORT.expression, COHORT.labels, groups=np.arange(36) // 2)},
+        {"seed": 1},
+        {"costs": "quadratic"},
+        {"max_features": 3},
+        {"classifiers": {"POLR": ordlib.classifiers.make("POLR", alpha=1)}},
+        {"classifiers": {"POLR": ordlib.classifiers.make("POLR", alpha=2)}},
+        {"rankings": {"own": lambda X, codes: X.var(0)}},
+        {"rankings": {"own": lambda X, codes: X.mean(0)}},
+    ]
+    for options in variations * 2:
+        compare(**{"cohort": COHORT} | options, repeats=1, checkpoint=tmp_path)
+    assert len(stamps(tmp_path)) == len(variations)
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster:
+        yield cluster.scheduler_address
+
+
+def test_a_cluster_gives_the_local_results(scheduler):
+    far, near = (compare(COHORT, repeats=4, scheduler=where) for where in (scheduler, None))
+    pd.testing.assert_frame_equal(far.predictions, near.predictions)
+    test = partial(ordlib.permutation_test, COHORT, permutations=5, n_jobs=1, progress=False)
+    assert test(scheduler=scheduler).null.tolist() == test().null.tolist()
+
+
+def test_each_worker_receives_the_shared_data_once(scheduler, tmp_path):
+    def arrive(folder):
+        with Path(folder, str(os.getpid())).open("a") as log:
+            log.write("x")
+
+    class Matrix:
+        def __reduce__(self):
+            return arrive, (str(tmp_path),)
+
+    workers = parallel.run(lambda *_: os.getpid(), range(20), Matrix(), scheduler=scheduler)
+    assert os.getpid() not in workers
+    assert {(tmp_path / str(worker)).read_text() for worker in workers} == {"x"}
+
+
+def test_a_worker_that_dies_loses_nothing(scheduler, tmp_path):
+    fuse = tmp_path / "fuse"
+
+    def variance(X, codes):
+        try:
+            fuse.unlink()
+        except FileNotFoundError:
+            return X.var(0)
+        os._exit(1)
+
+    options = {"rankings": {"variance": variance}, "repeats": 6}
+    expected = compare(COHORT, **options).predictions
+    fuse.touch()
+    study = compare(COHORT, **options, scheduler=scheduler)
+    assert not fuse.exists()
+    pd.testing.assert_frame_equal(study.predictions, expected)

@@ -1,0 +1,181 @@
+"""The protocol: nothing leaks, and results depend on the data and the seed alone."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+
+import ordlib
+from ordlib import classifiers
+from ordlib.datasets.simulated import expression_like
+from ordlib.protocol.fitting import fit
+from ordlib.protocol.recipe import Recipe
+
+compare = partial(ordlib.compare, repeats=2, n_jobs=1, progress=False)
+ALL = list(classifiers.LABELS)
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    return expression_like([14, 10, 12], 150, 20, effect=1.5)
+
+
+def noise(n_samples, seed=0):
+    return np.random.default_rng(seed).normal(size=(n_samples, 2000))
+
+
+def test_pure_noise_scores_chance():
+    labels = np.arange(60) % 3
+    scores = pd.concat(
+        compare(ordlib.Cohort(noise(60, seed), labels), ["NB", "POLR", "AUTO"], repeats=1).scores()
+        for seed in range(8)
+    )
+    # The standard error of these means is 0.02; genes chosen before the folds give over 0.8.
+    means = scores.groupby("classifier")["balanced_accuracy"].mean()
+    assert means.tolist() == pytest.approx([1 / 3] * 3, abs=0.07)
+
+
+def test_replicates_leak_without_groups_and_not_with_them():
+    patients = np.arange(120) // 2
+    values = noise(60)[patients] + 0.1 * noise(120, 1)
+    leaky, sound = (
+        compare(ordlib.Cohort(values, patients % 3, groups=groups), ["SVM"], "basic", repeats=3)
+        for groups in (None, patients)
+    )
+    assert leaky.scores()["accuracy"].mean() > 0.6
+    assert sound.scores()["accuracy"].mean() < 0.5
+    calls = sound.predictions.assign(patient=np.tile(patients, 3))
+    assert (calls.groupby(["repeat", "patient"])["fold"].nunique() == 1).all()
+
+
+def test_a_test_sample_changes_nothing_for_the_rest_of_its_fold(cohort):
+    values = cohort.expression.mask(np.random.default_rng(0).random((36, 150)) < 0.1)
+    rankings = ["basic", "spearman", "none"]
+    before = compare(ordlib.Cohort(values, cohort.labels), ALL, rankings, repeats=1).predictions
+    values.iloc[0] = 1000 * noise(1)[0, :150]
+    after = compare(ordlib.Cohort(values, cohort.labels), ALL, rankings, repeats=1).predictions
+    beside = (before["fold"] == before["fold"][0]) & (before["sample"] != values.index[0])
+    pd.testing.assert_frame_equal(before[beside], after[beside])
+    assert not before[before["fold"] != before["fold"][0]].isin(after).all(axis=None)
+
+
+@pytest.mark.parametrize("label", ["NB", "ENET", "AUTO"])
+def test_a_fit_reads_neither_values_nor_labels_outside_its_rows(cohort, label):
+    values, codes, rows = cohort.expression.to_numpy(), cohort.codes, np.arange(0, 36, 2)
+    options = classifiers.make(label), "monotonous", Recipe.of(cohort), 0
+    among = fit(values, codes, None, *options, rows)
+    alone = fit(values[rows], codes[rows], None, *options)
+    chances = [one.estimator.predict_proba(one.design(values)) for one in (among, alone)]
+    assert np.array_equal(*chances)
+
+
+class Spy(ClassifierMixin, BaseEstimator):
+    """Refuses to call a patient whom it was trained on. The feature names the patient."""
+
+    def fit(self, X, y):
+        self.classes_, self.seen_ = np.unique(y), set(X[:, 0].round())
+        return self
+
+    def predict(self, X):
+        if self.seen_ & set(X[:, 0].round()):
+            raise RuntimeError("a patient is on both sides")
+        return np.full(len(X), self.classes_[0])
+
+
+def test_the_inner_loop_keeps_patients_together_too():
+    patients = np.arange(36) // 2
+    values, labels = (patients + 0.1 * (np.arange(36) % 2))[:, None], patients // 6
+    study = compare(ordlib.Cohort(values, labels, groups=patients), {"spy": Spy()})
+    assert len(study.predictions) == 2 * 2 * 36
+    with pytest.raises(RuntimeError, match="both sides"):
+        compare(ordlib.Cohort(values, labels), {"spy": Spy()})
+
+
+def test_results_depend_on_neither_workers_nor_company_nor_later_repeats(cohort):
+    whole = compare(cohort, ALL, repeats=3, n_jobs=2).predictions
+    pd.testing.assert_frame_equal(whole, compare(cohort, ALL, repeats=3).predictions)
+    alone = compare(cohort, ["OSVM"], "monotonous", repeats=1).predictions
+    among = whole.query("classifier == 'OSVM' and ranking == 'monotonous' and repeat == 0")
+    for column in ("fold", "prediction", "n_features", "confidence"):
+        assert alone[column].tolist() == among[column].tolist()
+    assert not whole["fold"][:36].equals(compare(cohort, ["NB"], seed=1).predictions["fold"][:36])
+
+
+def test_constants_and_an_offset_change_no_call(cohort):
+    constants = np.tile(noise(1)[0, :100], (36, 1))
+    padded = ordlib.Cohort(np.hstack([constants, cohort.expression + 1e6]), cohort.labels)
+    columns = ["prediction", "n_features"]
+    assert (
+        compare(padded, ALL).predictions[columns].equals(compare(cohort, ALL).predictions[columns])
+    )
+
+
+def test_the_single_pass_chooses_what_refitting_chooses(cohort):
+    class Refitted(type(classifiers.make("NB"))):
+        predict_path = None
+
+    calls = compare(cohort, {"quick": "NB", "slow": Refitted()}, max_features=8).predictions
+    quick, slow = (own["n_features"].tolist() for _, own in calls.groupby("classifier"))
+    assert quick == slow
+    assert len(set(quick)) > 1
+    assert max(quick) <= 8
+
+
+def test_the_inner_loop_finds_how_many_genes_carry_signal():
+    labels = np.arange(300) % 2
+    values = noise(300)[:, :5] + labels[:, None]
+    assert compare(ordlib.Cohort(values, labels), ["NB"]).scores()["n_features"].min() > 4
+
+
+def test_foreign_classifiers_and_rankings_and_a_gap_in_the_scale(cohort):
+    gapped = ordlib.Cohort(cohort.expression, np.array([1, 2, 4])[cohort.codes], [1, 2, 3, 4])
+    rankings = {"variance": lambda X, codes: X.var(0)}
+    study = compare(gapped, {"logistic": LogisticRegression()}, rankings, 1, max_features=2)
+    calls = study.predictions
+    assert (calls["p_3"] == 0).all()
+    assert np.allclose(calls.filter(regex="^p_").sum(axis=1), 1)
+    distance = abs(calls["truth"].astype(int) - calls["prediction"].astype(int)).mean()
+    assert study.scores()["mae"].item() == pytest.approx(distance)
+
+
+def test_costs_reach_the_classifier_the_right_way_round(cohort):
+    def mean_call(costs):
+        return compare(cohort, ["AUTO"], costs=costs).predictions["prediction"].cat.codes.mean()
+
+    too_low_is_dear = np.array([[0, 1, 2], [20, 0, 1], [40, 20, 0]])
+    assert mean_call(too_low_is_dear) > mean_call(None) > mean_call(too_low_is_dear.T)
+
+
+def test_permutations_tell_signal_from_noise(cohort):
+    test = partial(ordlib.permutation_test, permutations=39, n_jobs=1, progress=False)
+    signal = test(expression_like([20] * 3, 100, 20, effect=3))
+    assert (signal.p, len(signal.null)) == (1 / 40, 39)
+    assert signal.null.mean() == pytest.approx(1 / 3, abs=0.04)
+    nothing = test(ordlib.Cohort(noise(36)[:, :100], cohort.labels))
+    assert nothing.p == (1 + np.sum(nothing.null >= nothing.score - 1e-12)) / 40
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"classifiers": ["NBB"]}, "NBB"),
+        ({"rankings": ["monotone"]}, "monotone"),
+        ({"tune_on": "auc"}, "tune_on"),
+        ({"repeats": 0}, "repeats"),
+        ({"outer_folds": 99}, "only 36 samples"),
+        ({"n_jobs": 0}, "n_jobs"),
+        ({"costs": np.ones((2, 2))}, "3 classes"),
+    ],
+)
+def test_bad_settings_are_named(cohort, options, message):
+    with pytest.raises(ValueError, match=message):
+        compare(cohort, **options)
+
+
+def test_a_kernel_that_cannot_fit_in_memory_is_refused_at_once():
+    values = np.random.default_rng(0).normal(size=(1_000_000, 1))
+    with pytest.raises(ValueError, match=r"SVM needs [\d,.]+ GB"):
+        compare(ordlib.Cohort(values, np.arange(len(values)) % 2), ["SVM"])
