@@ -85,6 +85,7 @@ def test_each_worker_receives_the_shared_data_once(scheduler, tmp_path):
     def arrive(folder):
         with Path(folder, str(os.getpid())).open("a") as log:
             log.write("x")
+        return Matrix()
 
     class Matrix:
         def __reduce__(self):

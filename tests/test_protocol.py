@@ -133,7 +133,7 @@ def test_the_inner_loop_finds_how_many_genes_carry_signal():
 def test_foreign_classifiers_and_rankings_and_a_gap_in_the_scale(cohort):
     gapped = ordlib.Cohort(cohort.expression, np.array([1, 2, 4])[cohort.codes], [1, 2, 3, 4])
     rankings = {"variance": lambda X, codes: X.var(0)}
-    study = compare(gapped, {"logistic": LogisticRegression()}, rankings, 1, max_features=2)
+    study = compare(gapped, {"logistic": LogisticRegression()}, rankings, repeats=1, max_features=2)
     calls = study.predictions
     assert (calls["p_3"] == 0).all()
     assert np.allclose(calls.filter(regex="^p_").sum(axis=1), 1)
@@ -176,6 +176,6 @@ def test_bad_settings_are_named(cohort, options, message):
 
 
 def test_a_kernel_that_cannot_fit_in_memory_is_refused_at_once():
-    values = np.random.default_rng(0).normal(size=(1_000_000, 1))
+    values = np.random.default_rng(0).normal(size=(300_000, 1))
     with pytest.raises(ValueError, match=r"SVM needs [\d,.]+ GB"):
         compare(ordlib.Cohort(values, np.arange(len(values)) % 2), ["SVM"])

@@ -1,0 +1,88 @@
+"""What a Cohort checks, and what it tells its owner."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ordlib import Cohort
+
+IDS = [f"0{number}" for number in range(1000, 1012)]
+VALUES = pd.DataFrame(np.random.default_rng(0).normal(8, 1, (12, 30)), IDS).add_prefix("g")
+LABELS = pd.Series(["low", "medium", "high"] * 4, IDS)
+
+
+def test_labels_are_joined_by_id_and_ordered_by_meaning():
+    cohort = Cohort(VALUES, LABELS[::-1])
+    assert cohort.classes == ["low", "medium", "high"]
+    assert cohort.labels.to_dict() == LABELS.to_dict()
+    assert "low < medium < high" in cohort.notes[0]
+
+
+def test_every_sample_left_out_has_its_reason():
+    labels = LABELS.rename({"01000": "99"}).replace({"low": "Low"})
+    labels["01001"] = "N/A"
+    with pytest.warns(UserWarning, match="Left out"):
+        cohort = Cohort(VALUES, labels)
+    assert dict(cohort.left_out.to_numpy()) == {
+        "01000": "not in the sample sheet",
+        "99": "not in the expression matrix",
+        "01001": "no label ('N/A')",
+    }
+    assert ["Low", "low", 3] in cohort.spellings.to_numpy().tolist()
+
+
+def test_repeated_genes_are_averaged_and_repeated_samples_refused():
+    cohort = Cohort(VALUES.rename(columns={"g1": "g0"}), LABELS)
+    assert np.allclose(cohort.expression["g0"], VALUES[["g0", "g1"]].mean(axis=1))
+    with pytest.raises(ValueError, match="01000"):
+        Cohort(VALUES.rename(index={"01001": "01000"}), LABELS)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (VALUES.assign(copy=[10, 20, 30] * 4), "label seems to be among the features.*'copy'"),
+        ((2**VALUES).round(), "raw counts"),
+        (4**VALUES, "raw intensities"),
+        (VALUES.iloc[[0, *range(11)]].set_axis(IDS), "identical values"),
+    ],
+)
+def test_hazards_are_warned_of(values, message):
+    with pytest.warns(UserWarning, match=message):
+        Cohort(values, LABELS)
+
+
+def test_log_cpm_takes_each_sample_alone():
+    counts = (2**VALUES).round()
+    expected = np.log2(1 + 1e6 * counts.div(counts.sum(axis=1), axis=0))
+    assert np.allclose(Cohort(counts, LABELS, transform="log-cpm").expression, expected)
+
+
+def test_missing_values_are_reported_and_left_for_the_folds():
+    cohort = Cohort(VALUES.mask(np.eye(12, 30, dtype=bool)), LABELS)
+    assert cohort.expression.isna().sum().sum() == 12
+    assert any("Missing: 12 values" in note for note in cohort.notes)
+
+
+def test_the_caller_s_matrix_is_neither_changed_nor_shared():
+    values = (2**VALUES).to_numpy(copy=True)
+    cohort = Cohort(values, LABELS.to_numpy(), transform="log2")
+    assert np.array_equal(values, 2**VALUES)
+    assert not np.shares_memory(values, cohort.expression.to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((VALUES[:8], LABELS[:8]), """'high' has only 2 samples.*merge="medium\\+high".*drop="""),
+        ((VALUES, ["low"] * 12), "one class"),
+        ((VALUES, ["low", "high"]), "12"),
+        ((VALUES.assign(g3=np.inf), LABELS), "g3"),
+        ((VALUES.assign(g3="text"), LABELS), "g3"),
+        ((VALUES * 0, LABELS), "Every feature is constant"),
+        ((VALUES, LABELS, None, LABELS), "in one group"),
+    ],
+)
+def test_bad_cohorts_are_refused(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        Cohort(*arguments)

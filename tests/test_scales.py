@@ -1,0 +1,84 @@
+"""Labels as pathologists write them."""
+
+import pandas as pd
+import pytest
+
+from ordlib.scales import arrange, stage_from_tnm
+
+
+@pytest.mark.parametrize(
+    ("labels", "codes"),
+    [
+        ("high,low,medium", [2, 0, 1]),
+        ("low,Intermediate, HIGH ", [0, 1, 2]),
+        ("10,9,11", [1, 0, 2]),
+        ("1,1A,1c,I a,Stage IIIC,2,N/A,IV", [0, 0, 0, 0, 2, 1, -1, 3]),
+        ("IX,V,VIII", [4, 0, 3]),
+        ("pT2,pTa,T1,ypT3b,TX", [2, 0, 1, 3, -1]),
+        ("G2,Grade 1,grade III,GX", [1, 0, 2, -1]),
+        ("Elston 3,Elston 1,Elston 2", [2, 0, 1]),
+        ("3+3,3+4,4+3,4+4=8,Gleason 9", [0, 1, 1, 2, 3]),
+        ("Dukes' B,Dukes A,C2", [1, 0, 2]),
+        ("F0,f4,F2", [0, 4, 2]),
+        ("none,mild,severe,moderate", [0, 1, 3, 2]),
+        ("poorly differentiated,well differentiated,moderately differentiated", [2, 0, 1]),
+        ("2,3,[Not Available],unknown,NA,,-,?", [0, 1, -1, -1, -1, -1, -1, -1]),
+    ],
+)
+def test_known_scales(labels, codes):
+    assert arrange(labels.split(",")).codes.tolist() == codes
+
+
+def test_a_declared_scale_keeps_its_gaps_and_a_recognised_one_spans_what_is_seen():
+    assert arrange([2, 4]).classes == [2, 3, 4]
+    declared = arrange([1, 2, 4], order=[1, 2, 3, 4, 5])
+    assert (declared.classes, declared.codes.tolist()) == ([1, 2, 3, 4, 5], [0, 1, 3])
+
+
+def test_the_user_s_order_wins():
+    assert arrange(["low", "high"], order="high,low").codes.tolist() == [1, 0]
+    ordered = pd.Categorical(["a", "b"], ["b", "a"], ordered=True)
+    assert arrange(ordered).codes.tolist() == [1, 0]
+    assert arrange(["4+3", "3+4"], order="3+4,4+3").codes.tolist() == [1, 0]
+
+
+def test_merge_and_drop():
+    found = arrange(["normal", "I", "IIa", "III", "IVb"], merge="late=III+IV", drop="normal")
+    assert (found.classes, found.codes.tolist()) == (["I", "II", "late"], [-1, 0, 1, 2, 2])
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "message"),
+    [
+        ("basal,luminal,her2", {}, "not known.*order="),
+        ("1,2,3,2-3", {}, "'2-3' have no sure place"),
+        ("cluster 1,cluster 2", {}, "not known"),
+        ("T1,T2,N1", {}, "'N1' have no sure place"),
+        ("1,2,3", {"order": "1,2"}, "'3' are not in the order"),
+        ("1,2,3", {"merge": "1+3"}, "Only neighbours"),
+        ("1,2,3", {"drop": "normal"}, "no label is spelt so"),
+        (",".join(map(str, range(60))), {}, "limit is 50"),
+    ],
+)
+def test_nothing_is_guessed(labels, options, message):
+    with pytest.raises(ValueError, match=message):
+        arrange(labels.split(","), **options)
+
+
+@pytest.mark.parametrize(
+    ("categories", "stage"),
+    {
+        "Tis N0 M0": "0",
+        "T1 N0 M0": "I",
+        "T2 N0 M0": "I",
+        "T3 N0 M0": "IIA",
+        "pT4a N0 M0": "IIB",
+        "T2 N1 M0": "IIIA",
+        "T4 N1b M0": "IIIB",
+        "1 2 0": "IIIC",
+        "TX NX M1": "IV",
+        "T2 NX M0": None,
+    }.items(),
+)
+def test_table_1_2(categories, stage):
+    assert stage_from_tnm(*categories.split()) == stage
