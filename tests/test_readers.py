@@ -108,6 +108,16 @@ def test_patients_are_grouped_or_pointed_out(tmp_path, matrix):
         read_cohort(matrix, path, label="stage")
 
 
+def test_two_sheets_keep_patients_that_only_one_has_and_count_each_once(tmp_path, matrix):
+    sheets = [tmp_path / "specimens.csv", tmp_path / "patients.csv"]
+    specimens = pd.DataFrame({"PATIENT_ID": IDS[2:] * 2, "SAMPLE_ID": [f"x{n}" for n in range(20)]})
+    specimens.to_csv(sheets[0], index=False)
+    SHEET.to_csv(sheets[1], index_label="PATIENT_ID")
+    cohort = read_cohort(matrix, sheets, label="stage")
+    assert_clean(cohort)
+    assert not any("group=" in note for note in cohort.notes)
+
+
 def test_ambiguous_orientation_and_numbers_take_an_argument(tmp_path, sheet):
     square = VALUES.iloc[:, :12].set_axis(IDS, axis=1)
     square.to_csv(path := tmp_path / "square.csv")

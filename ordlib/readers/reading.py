@@ -126,7 +126,8 @@ def read_cohort(
         files = name if fit.sheet.name == name else f"{name} with {fit.sheet.name}"
         raise ValueError(f"{files}, label '{raw.name}': {error}") from None
     if groups is None:
-        found += about_patients(fit.sheet, ids.isin(cohort.labels.index).tolist())
+        used = ids.isin(cohort.labels.index) & ~ids.duplicated()
+        found += about_patients(fit.sheet, used.tolist())
     way = "rows" if fit.layout.genes_in_rows else "columns"
     cohort.notes.insert(0, f"{name} has genes in {way}. The label is '{raw.name}', {fit.source}.")
     cohort.note(*aside, *about_rows, *found)

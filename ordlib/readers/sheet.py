@@ -73,18 +73,27 @@ def _joined(first: Sheet, second: Sheet) -> Sheet:
                 and matches(many.header, name)
                 and len(row_of) == len(ids)
             ):
-                rows = [row_of.get(key) for key in many.column(name, "the join")]
-                known = set(map(fold, many.header))
-                new = [at for at, title in enumerate(once.header) if fold(title) not in known]
-                added = [
-                    ["" if row is None else once.columns[at][row] for row in rows] for at in new
-                ]
-                return Sheet(
-                    f"{first.name} with {second.name}",
-                    [*many.header, *(once.header[at] for at in new)],
-                    [*many.columns, *added],
-                )
+                keys = many.column(name, "the join").tolist()
+                header, columns = _outer_join(many, once, [row_of.get(key) for key in keys])
+                return Sheet(f"{first.name} with {second.name}", header, columns)
     raise ValueError(
         f"{first.name} and {second.name} cannot be joined: they need an id column of the same "
         "name, such as PATIENT_ID, and one of them must have each id once."
     )
+
+
+def _outer_join(
+    many: Sheet, once: Sheet, rows: list[int | None]
+) -> tuple[list[str], list[list[str]]]:
+    """Join, given the row of `once` for each of `many`. Rows that only `once` has come last."""
+    others = sorted(set(range(len(once.columns[0]))) - set(rows))
+    theirs = dict(zip(map(fold, once.header), once.columns, strict=True))
+    header, columns = list(many.header), []
+    for title, column in zip(many.header, many.columns, strict=True):
+        same = theirs.get(fold(title))
+        columns.append(column + [same[row] if same else "" for row in others])
+    for title, column in zip(once.header, once.columns, strict=True):
+        if fold(title) not in map(fold, many.header):
+            header.append(title)
+            columns.append(["" if row is None else column[row] for row in [*rows, *others]])
+    return header, columns
