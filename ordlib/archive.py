@@ -18,8 +18,6 @@ from typing import Any
 
 import numpy as np
 
-__all__ = ["FORMAT_VERSION", "read", "replacing", "to_json", "versions", "write"]
-
 FORMAT_VERSION = 1
 
 StrPath = str | os.PathLike[str]

@@ -2,8 +2,6 @@
 
 from numba import njit
 
-__all__ = ["compiled", "compiled_fused", "compiled_sum"]
-
 # Numba caches beside the source, or in the user's cache folder where that is read-only.
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 

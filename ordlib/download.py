@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pooch
 
-__all__ = ["fetch", "is_cached"]
-
 _PATIENCE_SECONDS = 30
 
 

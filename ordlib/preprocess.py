@@ -8,8 +8,6 @@ import pandas as pd
 
 from ordlib.scales.spelling import fold, listing
 
-__all__ = ["DETECTED_SHARE", "TRANSFORMS", "transform"]
-
 TRANSFORMS = ("none", "log2", "log-cpm")
 
 #: The low-count filter keeps a gene that is detected in this share of the training samples.

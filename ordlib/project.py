@@ -6,8 +6,6 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-__all__ = ["copy_to", "home", "run_folder"]
-
 
 def home() -> Path:
     """Return the folder that holds the shipped ``notebooks`` and ``data``."""

@@ -13,8 +13,6 @@ from ordlib.classifiers._odds_likelihood import log_probabilities, null_threshol
 from ordlib.classifiers.polr import CumulativeLogit, fit_ridge
 from ordlib.folds import stratified
 
-__all__ = ["Auto"]
-
 INNER_FOLDS = 5
 # The power of the held-out likelihood that weighs a member. At 1, the luckiest would take all.
 TEMPER = 0.25

@@ -11,8 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from ordlib.reject.rules import confidence
 
-__all__ = ["Chow"]
-
 
 class Chow(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Keep a call only if its probability reaches a threshold (Chow, 1970).

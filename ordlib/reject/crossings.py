@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-__all__ = ["relation"]
-
 # Three, not two, since a lead is looked for at hundreds of (strongly correlated) rates.
 STANDARD_ERRORS = 3
 LEAST_LEAD = 0.001

@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from ordlib import measures
 
-__all__ = ["area", "curve", "on_grid", "threshold"]
-
 # The slides' rejection windows. At 100% no call is left to score.
 GRID = np.arange(500) / 500
 MEASURES = ("accuracy", "distance", "far_misses", "m_cd")

@@ -8,8 +8,6 @@ comes from the scores of the true grades of samples that the classifier was not 
 import numpy as np
 from numpy.typing import ArrayLike
 
-__all__ = ["bounds", "limit", "scores"]
-
 
 def scores(calls: np.ndarray, confidence: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     """Return how implausible each grade (column) is for each sample (row).

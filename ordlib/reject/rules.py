@@ -9,8 +9,6 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 
-__all__ = ["confidence", "log_probabilities"]
-
 RULES = ("probability", "cost", "spread")
 ORDINAL_RULE = "cost"
 

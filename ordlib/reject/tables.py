@@ -12,8 +12,6 @@ from ordlib.reject import curves as exact
 from ordlib.reject.crossings import relation
 from ordlib.reject.curves import GRID, LOWER_IS_BETTER, MEASURES
 
-__all__ = ["areas", "average", "choose", "relations"]
-
 _RESAMPLES = 200
 
 
