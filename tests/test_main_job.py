@@ -1,0 +1,126 @@
+"""The main job as users run it: their files in, a report and a model out."""
+
+import os
+import re
+import subprocess
+import sys
+
+import nbformat
+import numpy as np
+import pandas as pd
+import papermill
+import pytest
+from conftest import ROOT
+
+import ordlib
+from ordlib.datasets.simulated import expression_like
+from ordlib.notebook import parameters
+
+CLASSES = ["<b>x", "$a_b$", "=1+1"]
+SMALL = ["classifiers=NB,AUTO", "repeats=2", "permutations=3", "n_jobs=1"]
+
+
+def command(project, name, *arguments):
+    """Do what the make target of this name does."""
+    code = f"import sys; from ordlib.notebook import commands; commands.{name}(*sys.argv[1:])"
+    environment = {key: value for key, value in os.environ.items() if key != "ORDLIB_RUN"}
+    options = {"cwd": project, "env": environment, "capture_output": True, "text": True}
+    return subprocess.run([sys.executable, "-c", code, *arguments], **options)
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    subprocess.run([sys.executable, "-m", "ordlib", "init", folder], check=True)
+    cohort = expression_like([12, 12, 12], 40, 8, effect=3)
+    names = ["<script>{}</script>", "$\\frac{}$", "=SUM({})", "*{}*"]
+    genes = [names[number % 4].format(number) for number in range(40)]
+    cohort.expression.set_axis(genes, axis=1).T.to_csv(folder / "matrix.tsv.gz", sep="\t")
+    grades = pd.Series(np.array(CLASSES)[cohort.codes], cohort.labels.index, name="grade")
+    grades.to_csv(folder / "sheet.csv")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def folder(project):
+    files = ["expression=matrix.tsv.gz", "samples=sheet.csv", "label=grade"]
+    done = command(
+        project, "report", "00_run_a_study", *files, f"order={','.join(CLASSES)}", *SMALL
+    )
+    assert done.returncode == 0, done.stderr
+    return project / re.search("The report is (.*)report.html", done.stdout)[1]
+
+
+def test_the_report_is_one_page_in_which_names_stay_text(folder):
+    page = (folder / "report.html").read_text("utf-8")
+    assert "Expression carries information on the grade" in page
+    assert "&lt;b&gt;x" in page
+    assert not re.search(r"<script|<b>x|(src|href)=\"http", page)
+    assert str(folder.parent) not in page
+
+
+def test_tables_hold_no_formula_and_the_saved_files_open(folder):
+    for file in folder.glob("*.csv"):
+        assert not re.search(r'(^|,)"?=', file.read_text("utf-8-sig"), re.MULTILINE), file.name
+    assert set(pd.read_csv(folder / "predictions.csv")["truth"]) == {"<b>x", "$a_b$", "'=1+1"}
+    assert ordlib.Study.load(folder / "comparison.study").classes == CLASSES
+
+
+def test_the_saved_model_grades_a_file(project, folder):
+    given = [f"model={folder / 'final.model'}", "expression=matrix.tsv.gz"]
+    done = command(project, "report", "11_grade_new_samples", *given)
+    assert done.returncode == 0, done.stderr
+    (file,) = project.glob("runs/*/calls.csv")
+    expected = ordlib.Model.load(folder / "final.model").predict(project / "matrix.tsv.gz")
+    assert (
+        pd.read_csv(file)["prediction"].str.lstrip("'").tolist() == expected["prediction"].tolist()
+    )
+
+
+def test_a_batch_gathers_scores_and_outlives_a_bad_run(project):
+    given = ["expression=matrix.tsv.gz", "samples=sheet.csv", f"order={','.join(CLASSES)}"]
+    done = command(project, "batch", "00_run_a_study", *given, "label=grde grade", *SMALL)
+    assert done.returncode == 1
+    assert "Did you mean 'grade'?" in done.stderr
+    (file,) = project.glob("runs/*batch/scores.csv")
+    assert pd.read_csv(file)["label"].tolist() == ["grade"] * 8
+
+
+def test_init_overwrites_nothing(project):
+    (notebook := project / "notebooks" / "01_synthetic_data.ipynb").write_text("mine")
+    subprocess.run([sys.executable, "-m", "ordlib", "init", project], check=True)
+    assert notebook.read_text() == "mine"
+
+
+def test_noise_is_reported_as_noise(rerun, tmp_path):
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(45, 300))).add_prefix("G")
+    values.assign(grade=np.arange(45) % 3).to_csv(path := tmp_path / "noise.csv")
+    options = {"classifiers": "NB,AUTO", "repeats": 3, "permutations": 0, "n_jobs": 1}
+    out = rerun("00_run_a_study", expression=str(path), label="grade", **options) / "out.ipynb"
+    shown = [output for cell in nbformat.read(out, 4).cells for output in cell.get("outputs", [])]
+    assert "No classifier clearly beats chance" in str(shown)
+
+
+def test_a_misspelt_parameter_stops_the_notebook(rerun):
+    with pytest.raises(papermill.PapermillExecutionError, match="Did you mean 'repeats'"):
+        rerun("00_run_a_study", repeat=2)
+
+
+def test_parameters_take_the_type_of_their_default():
+    defaults = "sizes = [1]\nnames = ['a']\nflag = True\nshare = 0.5\nlabel = ''"
+    given = {"sizes": "2, 3", "names": "[NB,OPC]", "flag": "false", "share": 1, "label": 7}
+    cells = [defaults, "# Parameters\n" + "\n".join(f"{name} = 0" for name in given), ""]
+    expected = {"sizes": [2, 3], "names": ["NB", "OPC"], "flag": False, "share": 1.0, "label": "7"}
+    assert parameters.injected(cells, given) == expected
+    with pytest.raises(ValueError, match="'sizes' must be a whole number"):
+        parameters.injected(cells, given | {"sizes": "2.5"})
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks_are_saved_from_one_clean_run(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert cells[0].metadata.tags == ["parameters"]
+    assert not [
+        output for cell in cells for output in cell.outputs if output.get("name") == "stderr"
+    ]
