@@ -1,14 +1,19 @@
+from fractions import Fraction
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
 from scipy.spatial.distance import cdist, pdist
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from ordlib.classifiers import LABELS, THESIS, _kernel, make
 from ordlib.classifiers.svm import replicate
+from ordlib.measures import cost_matrix
 
 BUILT_ON_BAYES = ["OVO", "OVA", "OPC", "OPC-product", "CNB", "COVO"]
 
@@ -179,6 +184,21 @@ def test_covo_settles_saturated_ties_alike_at_both_ends():
     labels = np.repeat(range(4), 5)
     features = (100 * labels + np.tile(range(5), 4))[:, None]
     assert list(make("COVO").fit(features, labels).predict(features[::5])) == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("n_classes", [3, 4, 5, 6])
+@pytest.mark.parametrize("costs", ["linear", "linear/quadratic"])
+def test_covo_gives_the_call_of_exact_arithmetic(n_classes, costs):
+    features, labels, _ = draw(6, n_classes, per_class=8)
+    model, matrix = make("COVO", costs=costs).fit(features, labels), cost_matrix(n_classes, costs)
+    new = np.random.default_rng(0).normal(0, 5, (200, features.shape[1]))
+    for call, odds in zip(model.predict(new), model.log_odds(new).clip(-700, 700), strict=True):
+        weights = np.zeros(n_classes, object)
+        for pair, duel in zip(combinations(range(n_classes), 2), odds, strict=True):
+            doubt = Fraction(expit(-abs(duel)))
+            weights[list(pair)] += [doubt, 1 - doubt] if duel > 0 else [1 - doubt, doubt]
+        risks = weights @ matrix.astype(int).astype(object)
+        assert risks[call] == risks.min()
 
 
 @pytest.mark.parametrize("label", LABELS)

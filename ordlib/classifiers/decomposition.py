@@ -155,15 +155,18 @@ class CostOneVsOne(_Decomposition):
         self.base = base
 
     def _merits(self, odds: np.ndarray, places: np.ndarray) -> np.ndarray:
-        # Hard votes often tie. The doubts that settle such ties are summed apart from the votes,
-        # which would round them away.
+        # Hard votes often tie, and tiny doubts settle that. So doubts are summed apart from the
+        # votes, and against the leading call: a pair that favours neither adds an exact zero.
         gains = -costs_between(places, self.costs).T
-        sides = np.where(odds > 0, 1.0, -1.0)
-        doubts = -sides * expit(-np.minimum(abs(odds), 700))
-        votes = (_over_duels(np.add, 0.0, sides, len(places)) + len(places) - 1) / 2
-        hard = np.tensordot(gains, votes, 1)
-        soft = np.tensordot(gains, _over_duels(np.add, 0.0, doubts, len(places)), 1)
-        return hard - hard.max(0) + soft
+        lower, upper = np.triu_indices(len(places), 1)
+        swings, duels = gains[:, upper] - gains[:, lower], odds.reshape(len(odds), -1)
+        doubts = np.where(duels > 0, -1, 1) * expit(-np.minimum(abs(duels), 700))
+        hard = gains[:, lower].sum(1, keepdims=True) + swings @ (duels > 0)
+        merits, leaders = hard - hard.max(0), hard.argmax(0)
+        for leader in np.unique(leaders):
+            led = leaders == leader
+            merits[:, led] += (swings - swings[leader]) @ doubts[:, led]
+        return merits.reshape(-1, *odds.shape[1:])
 
     def margin(self, X: ArrayLike) -> np.ndarray:
         """Return the log odds of the most favoured class against its closest rival.
