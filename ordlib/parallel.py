@@ -97,6 +97,9 @@ def _workers(n_jobs: int, scheduler: str | None, job: _Job) -> Iterator[None]:
                 raise ValueError(
                     "`scheduler` needs Dask. In the project's folder: pip install '.[distributed]'"
                 ) from error
-            stack.enter_context(Client(scheduler))
+            manager = stack.enter_context(Client(scheduler)).amm
+            if manager.running():  # It would drop a worker's copy of the job between two tasks.
+                manager.stop()
+                stack.callback(manager.start)
             stack.enter_context(parallel_config("dask", n_jobs=-1, scatter=[job]))
         yield

@@ -7,6 +7,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,7 +71,9 @@ def test_other_data_settings_or_code_never_reuse_results(tmp_path):
 @pytest.fixture(scope="module")
 def scheduler():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster:
+    # Dask drops spare copies of data every two seconds. Here it tries all the time.
+    eager = {"distributed.scheduler.active-memory-manager.interval": "1ms"}
+    with dask.config.set(eager), LocalCluster(n_workers=2, **options) as cluster:
         yield cluster.scheduler_address
 
 

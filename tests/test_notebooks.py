@@ -11,8 +11,9 @@ from conftest import ROOT, needs_downloads, needs_shared, replayed
 from ordlib.datasets.files import FILES
 from ordlib.notebook import cohorts, store
 
-downloads = needs_downloads(*(file.name for files in FILES.values() for file in files))
 STAND_INS = ["prostate", "breast", "ovarian_karlan"]
+DOWNLOADED = [*STAND_INS, "alon", "golub", "shipp"]
+downloads = needs_downloads(*(file.name for name in DOWNLOADED for file in FILES[name]))
 
 
 def findings(folder):

@@ -13,7 +13,7 @@ import pandas as pd
 import papermill
 
 from ordlib import project
-from ordlib.notebook import saving
+from ordlib.notebook import saving, spreadsheet
 
 
 def report(name: str, *parameters: str) -> None:
@@ -43,7 +43,7 @@ def batch(name: str, *parameters: str) -> None:
         scores = pd.read_csv(folder / "scores.csv", dtype=str, keep_default_na=False)
         labels = {"run": folder.name} | {key: point[key] for key in grid if key not in scores}
         tables.append(pd.DataFrame(labels, scores.index).join(scores))
-        saving.write_table(pd.concat(tables), home / "scores.csv")
+        spreadsheet.write_table(pd.concat(tables), home / "scores.csv")
     if tables:
         print(f"The scores of {len(tables)} runs are in {home / 'scores.csv'}")
     if failures:

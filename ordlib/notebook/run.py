@@ -14,7 +14,8 @@ from IPython import get_ipython
 from tqdm import tqdm
 
 from ordlib import archive, parallel, plots, project
-from ordlib.notebook import parameters, saving, store
+from ordlib.notebook import parameters, spreadsheet, store
+from ordlib.plots.style import plain_log_labels
 from ordlib.scales.spelling import as_list
 
 
@@ -68,7 +69,7 @@ class Run:
     def path(self, given: str) -> Path:
         """Find a user's file, named from the current folder or from the project's."""
         path = Path(given).expanduser()
-        file = path.with_name(path.name.split("#")[0] or "#")  # Without a worksheet's name.
+        file = path.parent / path.name.split("#")[0]  # Without a worksheet's name.
         return path if file.exists() or not (self.root / file).exists() else self.root / path
 
     def paths(self, given: str | list[str]) -> list[Path]:
@@ -112,9 +113,10 @@ class Run:
         """Save the current figure under this name, and show it."""
         folder = self.root / "figures" / self.name if self.reproducing else self.folder / "figures"
         folder.mkdir(parents=True, exist_ok=True)
+        plain_log_labels(plt.gcf())
         plt.savefig(folder / f"{name}.png")
         plt.show()
 
     def export(self, name: str, table: pd.DataFrame) -> None:
         """Write a table to this run's folder as CSV that is safe to open in a spreadsheet."""
-        saving.write_table(table, self.folder / f"{name}.csv")
+        spreadsheet.write_table(table, self.folder / f"{name}.csv")

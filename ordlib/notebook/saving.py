@@ -1,12 +1,9 @@
-"""What a run leaves on disk: the notebook, its report, and tables for a spreadsheet."""
+"""What a run leaves on disk: the notebook and its report."""
 
 import os
-import re
 from pathlib import Path
-from typing import Any
 
 import nbformat
-import pandas as pd
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><title>ordlib report</title>
@@ -32,7 +29,7 @@ def keep_outputs(executed: str | os.PathLike[str], target: str | os.PathLike[str
 
 def write_html(executed: Path, target: Path) -> None:
     """Write a notebook's prose and results as one page, which has no script and fetches nothing."""
-    from nbconvert import HTMLExporter  # Slow to import, and notebooks do not need it.
+    from nbconvert import HTMLExporter  # Slow to import, so it waits until the run has worked.
 
     notebook = _cleaned(executed)
     notebook.cells = [
@@ -40,20 +37,6 @@ def write_html(executed: Path, target: Path) -> None:
     ]
     exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
     target.write_text(_PAGE.format(body=exporter.from_notebook_node(notebook)[0]), "utf-8")
-
-
-def write_table(table: pd.DataFrame, target: Path) -> None:
-    """Write a table as CSV that is safe to open in a spreadsheet."""
-    table = table.reset_index(drop=not any(table.index.names)).rename(columns=_inert)
-    for column in table.select_dtypes(exclude=["number", "bool"]):
-        table[column] = table[column].map({cell: _inert(cell) for cell in table[column].unique()})
-    table.to_csv(target, index=False, encoding="utf-8-sig")
-
-
-def _inert(value: Any) -> Any:
-    """Mark text that a spreadsheet would run as a formula. A negative number is not one."""
-    formula = isinstance(value, str) and re.match(r"(?!-[\d.]+(e-?\d+)?$)\s*[=+\-@]", value)
-    return f"'{value}" if formula else value
 
 
 def _cleaned(executed: str | os.PathLike[str]) -> nbformat.NotebookNode:

@@ -5,7 +5,10 @@ import zlib
 import matplotlib as mpl
 import numpy as np
 from cycler import cycler
+from matplotlib.axis import Axis
 from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 
 # Paul Tol's and Okabe and Ito's colour-blind-safe hues: cool for nominal, warm for ordinal.
 _CLASSIFIERS = {
@@ -62,6 +65,15 @@ def use_style() -> None:
             "text.parse_math": False,
         }
     )
+
+
+def plain_log_labels(figure: Figure) -> None:
+    """Label logarithmic axes with plain numbers, since `use_style` turns typeset powers off."""
+    for axis in figure.findobj(Axis):
+        if isinstance(axis.get_major_formatter(), LogFormatter):
+            axis.set_major_formatter("{x:,.12g}")
+        if isinstance(axis.get_minor_formatter(), LogFormatter):
+            axis.set_minor_formatter(LogFormatter())
 
 
 def classifier_colour(name: str) -> str:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from ordlib import measures
 from ordlib.datasets.simulated import gaussian_classes
 from ordlib.plots import boundaries, class_colours
+from ordlib.plots.style import plain_log_labels
 
 
 def colour_at(ax, x, y):
@@ -50,3 +51,13 @@ def test_only_a_plane_can_be_drawn():
         boundaries.grid(pd.DataFrame(np.eye(3)))
     with pytest.raises(ValueError, match="resolution"):
         boundaries.grid(pd.DataFrame(np.eye(2)), 1)
+
+
+@pytest.mark.parametrize("top", [8, 20_000])
+def test_a_logarithmic_axis_is_labelled_with_numbers(top):
+    ax = Figure().subplots()
+    ax.semilogy([2, top])
+    plain_log_labels(ax.figure)
+    labels = [label.get_text() for label in ax.get_yticklabels(which="both")]
+    assert {"3", "10,000"} & set(labels)
+    assert "$" not in "".join(labels)
