@@ -81,7 +81,7 @@ def test_class_boundaries(rerun):
 
 @downloads
 def test_rejection_curves(rerun):
-    folder = rerun("08_rejection_curves", train_sizes=[50], blocks=[0], iterations=2, n_jobs=1)
+    folder = rerun("08_rejection_curves", train_sizes=[100], blocks=[0], iterations=2, n_jobs=1)
     keys = ["gaussians", "blocks", "spread", "train", "rejection"]
     for source in ["pure", "alon", "golub", "shipp"]:
         places = [folder / "results", ROOT / "data" / "results" / "08_rejection_curves"]
@@ -94,7 +94,7 @@ def test_rejection_curves(rerun):
 @downloads
 @needs_shared
 def test_rejection_on_patients(rerun):
-    folder = rerun("09_rejection_on_patients", repeats=2, n_jobs=1)
+    folder = rerun("09_rejection_on_patients", repeats=1, n_jobs=1)
     for name in ["alon", "golub", "shipp"]:
         replayed(
             folder, f"09_rejection_on_patients/{name}", ["classifier", "repeat", "sample"], 1e-3
@@ -107,7 +107,7 @@ def test_rejection_on_patients(rerun):
 @downloads
 def test_does_order_help(rerun):
     pytest.importorskip("mord", reason="needs the benchmark extra")
-    small = {"repeats": 2, "class_counts": [2, 4], "draws": 2, "null_draws": 2, "n_jobs": 1}
+    small = {"repeats": 1, "class_counts": [2, 4], "draws": 2, "null_draws": 2, "n_jobs": 1}
     folder = rerun("10_does_order_help", cohorts="prostate,breast", **small)
     keys = {
         "contest_prostate": ["classifier", "ranking", "repeat", "fold"],

@@ -115,6 +115,7 @@ class Run:
         folder.mkdir(parents=True, exist_ok=True)
         plain_log_labels(plt.gcf())
         plt.savefig(folder / f"{name}.png")
+        plt.gcf().set_layout_engine("none")  # Saving has laid it out, which is slow.
         plt.show()
 
     def export(self, name: str, table: pd.DataFrame) -> None:

@@ -6,13 +6,13 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import FigureBase
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
+from ordlib.plots.cells import true_by_called
 from ordlib.plots.style import class_colours
 
 __all__ = ["class_legend", "cost_matrix", "grid", "regions", "samples"]
@@ -57,7 +57,9 @@ def regions(calls: pd.Series, n_classes: int, ax: Axes | None = None, title: str
     ax = ax or plt.gca()
     table = calls.unstack(0)
     palette = ListedColormap(class_colours(n_classes))
-    ax.pcolormesh(table.columns, table.index, table, cmap=palette, vmin=-0.5, vmax=n_classes - 0.5)
+    corners = table.columns[0], table.columns[-1], table.index[0], table.index[-1]
+    colours = palette(table.to_numpy(int))
+    ax.imshow(colours, origin="lower", extent=corners, aspect="auto", interpolation="nearest")
     ax.set(xlabel=table.columns.name, ylabel=table.index.name, title=title, box_aspect=1)
     return ax
 
@@ -114,11 +116,7 @@ def cost_matrix(
         The title above the matrix.
     """
     table = pd.DataFrame(np.asarray(costs), classes, classes)
-    style = {"cmap": "Oranges", "cbar": False, "square": True, "linewidths": 0.5}
-    ax = sns.heatmap(table, annot=True, fmt=".3g", vmin=0, ax=ax or plt.gca(), **style)
-    ax.set(xlabel="Called", ylabel="True", title=title)
-    ax.tick_params(length=0, labelrotation=0)
-    return ax
+    return true_by_called(table, table.map("{:.3g}".format), ax, title, cmap="Oranges", vmin=0)
 
 
 def _check_plane(points: pd.DataFrame) -> None:

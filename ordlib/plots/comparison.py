@@ -3,9 +3,9 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 
+from ordlib.plots.cells import true_by_called
 from ordlib.plots.style import RANKING_COLOURS, classifier_colour
 
 MEASURE_TITLES = {
@@ -89,23 +89,8 @@ def confusion(counts: pd.DataFrame, ax: Axes | None = None, title: str = "") -> 
     notes = shares.map("{:.0%}".format)
     if len(counts) <= 6:
         notes += counts.map(lambda count: f"\n({round(count, 1):g})")
-    ax = sns.heatmap(
-        shares,
-        annot=notes if len(counts) <= 10 else False,
-        fmt="",
-        annot_kws={"size": 8 if len(counts) <= 4 else 6.5},
-        cmap="Blues",
-        vmin=0,
-        vmax=1,
-        cbar=len(counts) > 10,
-        square=True,
-        linewidths=0.5,
-        ax=ax or plt.gca(),
-    )
-    ax.set(xlabel="Called", ylabel="True", title=title)
-    ax.tick_params(length=0)
-    ax.tick_params(axis="y", rotation=0)
-    return ax
+    shown = notes if len(counts) <= 10 else None
+    return true_by_called(shares, shown, ax, title, cmap="Blues", vmin=0, vmax=1)
 
 
 def calibration(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
