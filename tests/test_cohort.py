@@ -86,3 +86,25 @@ def test_the_caller_s_matrix_is_neither_changed_nor_shared():
 def test_bad_cohorts_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         Cohort(*arguments)
+
+
+def test_groups_follow_the_ids_that_an_array_takes_from_its_labels():
+    groups = pd.Series(list("aabbccddeeff"), IDS)
+    cohort = Cohort(VALUES.to_numpy(), LABELS, groups=groups.sample(frac=1, random_state=0))
+    assert cohort.groups.to_dict() == groups.to_dict()
+
+
+@pytest.mark.parametrize(
+    "labels", ["1,2,3,99", "G1,G2,G3,9", "I,II,III,9", "I,II,III,99", "T1,T2,T3,T9", "0,1,2,-1"]
+)
+def test_a_code_for_unknown_is_questioned_on_any_scale(labels):
+    with pytest.warns(UserWarning, match="common code") as caught:
+        Cohort(VALUES, labels.split(",") * 3)
+    mend = str(caught[0].message).split('drop="')[1].removesuffix('".')
+    assert len(Cohort(VALUES, labels.split(",") * 3, drop=mend).classes) == 3
+
+
+@pytest.mark.parametrize("code", [-999, -99, 9999])
+def test_a_code_for_missing_among_the_values_is_questioned(code):
+    with pytest.warns(UserWarning, match=f"{code} is used as a measurement in 2 cells"):
+        Cohort(VALUES.mask(VALUES.isin(VALUES.iloc[0, :2].tolist()), code), LABELS)

@@ -351,3 +351,17 @@ def test_the_picture_shows_each_call_range_and_reason():
     ends = np.round([[bar.get_x(), bar.get_x() + bar.get_width()] for bar in ax.patches])
     np.testing.assert_array_equal(ends + 1, calls[["lowest", "highest"]].astype(int))
     assert ax.child_axes[0].get_yticklabels()[1].get_text() == "missing values"
+
+
+def test_an_array_is_not_matched_to_genes_that_are_numbered():
+    numbered = training().expression.set_axis(range(1, 81), axis=1)
+    model = train(Cohort(numbered, training().labels), "NB", **QUICK)
+    with pytest.raises(ValueError, match="an array has none"):
+        model.predict(numbered.to_numpy())
+
+
+def test_predict_takes_the_options_that_settle_a_layout(tmp_path):
+    renamed = new().set_axis([f"T{number}" for number in range(20)])
+    new().assign(tube=renamed.index).to_csv(path := tmp_path / "new.csv")
+    calls = trained("NB").predict(path, sample_id="tube")
+    same(calls, trained("NB").predict(renamed))

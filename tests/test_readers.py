@@ -98,7 +98,8 @@ def test_clinical_columns_of_a_wide_table_do_not_become_genes_unnoticed(tmp_path
     assert "age" not in cohort.expression
     assert "'age'" in said
     assert 'exclude="xyzzy' in said
-    assert_clean(read_cohort(path, label="stage", exclude="age,xyzzy"))
+    with pytest.warns(UserWarning, match="unlike the others.*IL 6"):
+        assert_clean(read_cohort(path, label="stage", exclude="age,xyzzy"))
 
 
 def test_patients_are_grouped_or_pointed_out(tmp_path, matrix):
@@ -179,3 +180,40 @@ def test_limits_refuse_a_workbook_unopened(tmp_path, sheet, monkeypatch):
     VALUES.to_excel(path := tmp_path / "huge.xlsx")
     with pytest.raises(ValueError, match="5,000 bytes unpacked"):
         read_cohort(path, sheet, label="stage")
+
+
+@pytest.mark.parametrize("first", ["patient_id", "ID", ""])
+@pytest.mark.parametrize("genes_in_rows", [True, False])
+def test_two_columns_of_numbers_that_could_be_the_ids_are_not_guessed(
+    tmp_path, first, genes_in_rows
+):
+    numbers = np.arange(1, 13)
+    values = VALUES.set_axis(numbers)
+    (values.T if genes_in_rows else values).to_csv(matrix := tmp_path / "numbered.csv")
+    table = SHEET.assign(tumour=numbers).sort_values("stage").set_axis(numbers)
+    table.to_csv(sheet := tmp_path / "two.csv", index_label=first)
+    with pytest.raises(ValueError, match=r"in two ways.*tumour.*sample_id"):
+        read_cohort(matrix, sheet, label="stage")
+    cohort = read_cohort(matrix, sheet, label="stage", sample_id="tumour")
+    assert cohort.labels.tolist() == CLEAN.labels.tolist()
+
+
+def test_columns_of_ids_that_agree_are_no_rivals(tmp_path, matrix):
+    SHEET.assign(array_id=IDS, rank=range(12)).to_csv(path := tmp_path / "twice.csv")
+    assert_clean(read_cohort(matrix, path, label="stage"))
+
+
+@pytest.mark.parametrize("name", ["OS_months", "Gleason score", "PSA", "Ki-67"])
+def test_a_clinical_row_pasted_under_the_genes_is_set_aside(tmp_path, sheet, name):
+    VALUES.assign(**{name: np.linspace(5, 9, 12)}).T.to_csv(path := tmp_path / "pasted.csv")
+    with pytest.warns(UserWarning, match=f"clinical.*{name}"):
+        assert_clean(read_cohort(path, sheet, label="stage"))
+
+
+@pytest.mark.parametrize("name", ["bcr_patient_barcode", "case_submitter_id", "pt_id", "PatNo"])
+def test_patients_are_pointed_out_under_their_usual_headings(tmp_path, matrix, name):
+    table = SHEET.assign(pT=list("123412341234"), **{name: list("aabbccddeeff")})
+    table.to_csv(path := tmp_path / "patients.csv")
+    with pytest.warns(UserWarning, match=f'group="{name}"') as caught:
+        read_cohort(matrix, path, label="stage")
+    assert len(caught) == 1

@@ -119,3 +119,10 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     with pytest.raises(ValueError, match="pickle"):
         archive.write(path, "Study", {}, {"objects": np.array([{}])})
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_folds_too_small_for_the_corrected_test_draw_a_warning():
+    cohort = ordlib.datasets.synthetic_2(per_class=4)
+    study = ordlib.compare(cohort, "NB", "none", 1, outer_folds=20, n_jobs=1, progress=False)
+    with pytest.warns(UserWarning, match="too small to hold every class"):
+        study.summary("quadratic_kappa")

@@ -77,6 +77,7 @@ class Cohort:
         self.notes: list[str] = []
         by_id = isinstance(expression, pd.DataFrame)
         table = expression if by_id else _named(expression, labels)
+        by_id |= isinstance(labels, pd.Series) and table.index.equals(labels.index)
         if table.empty:
             raise ValueError(f"The expression is empty: its shape is {table.shape}.")
         ids, features = joining.sample_ids(table.index, "the expression"), _features(table)
@@ -114,6 +115,7 @@ class Cohort:
             values, features = preprocess.average_repeats(values, features)
         self.note(
             *findings.about_missing(values, samples),
+            *findings.about_placeholders(values),
             *findings.about_features(values, features, arranged.levels[kept]),
             *findings.about_twins(values, samples, self.groups),
         )

@@ -2,14 +2,17 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ordlib import preprocess
+from ordlib.scales.known import level
 from ordlib.scales.ordering import Arrangement
 from ordlib.scales.spelling import counted, fold, listing
+
+_UNKNOWN = (-9999, -999, -99, -9, 9, 88, 98, 99, 888, 999, 9999)
 
 
 class Finding(NamedTuple):
@@ -26,29 +29,35 @@ def about_scale(labels: Arrangement) -> Iterator[Finding]:
     used = np.unique(labels.codes[labels.codes >= 0])
     if empty := [name for code, name in enumerate(labels.classes) if code not in used]:
         yield Finding(f"No sample is in {listing(empty)}; distances still count the whole scale.")
-    if labels.scale == "numbers" and not isinstance(labels.classes[0], str):
-        seen = [labels.classes[code] for code in used]
-        codes = [-999, -99, -9, 9, 88, 98, 99, 888, 999, 9999]
-        far = [
-            value
-            for value in seen
-            if (value in codes and min(abs(value - other) for other in seen if other != value) > 2)
-            or (value == -1 and seen[1] >= 0 and seen[-1] > 1 and seen[-1] != -seen[0])
-        ]
-        if far:
-            yield Finding(
-                f"The label {listing(far)} is used as a class, but it is a common code for "
-                f'"unknown". If it is one here, leave it out with drop="{far[0]}".',
-                hazard=True,
-            )
-        if len(set(np.diff(labels.classes).round(9))) > 1:
-            yield Finding("The classes are unevenly spaced numbers, but count as one step apart.")
+    if labels.scale not in ("given", "Gleason") and (
+        far := _unknown_codes([labels.classes[code] for code in used])
+    ):
+        yield Finding(
+            f"The label {listing(far)} is used as a class, but it is a common code for "
+            f'"unknown". If it is one here, leave it out with drop="{far[0]}".',
+            hazard=True,
+        )
+    numeric = labels.scale == "numbers" and not isinstance(labels.classes[0], str)
+    if numeric and len(set(np.diff(labels.classes).round(9))) > 1:
+        yield Finding("The classes are unevenly spaced numbers, but count as one step apart.")
     left_out = {fold(key) for key, at in zip(labels.spellings, labels.codes, strict=True) if at < 0}
     if labels.scale == "low to high" and "none" in left_out - set(map(fold, labels.dropped)):
         yield Finding(
             "The label 'none' was read as missing. If it is the lowest class, name it in order.",
             hazard=True,
         )
+
+
+def _unknown_codes(classes: list[Any]) -> list[Any]:
+    """Return the classes whose number is a registry's code, and stands apart from the others."""
+    ranks = {name: found.rank for name in classes if (found := level(name))}
+    far = []
+    for name, rank in ranks.items():
+        others = [other for other in ranks.values() if other != rank]
+        apart = rank in _UNKNOWN and all(abs(rank - other) > 2 for other in others)
+        if others and (apart or (rank == -1 and min(others) >= 0 and max(others) > 1)):
+            far.append(name)
+    return far
 
 
 def about_transform(values: np.ndarray, transform: str) -> Iterator[Finding]:
@@ -96,11 +105,26 @@ def about_missing(values: np.ndarray, samples: pd.Index) -> Iterator[Finding]:
         yield Finding(f"More than half of the values are missing in {listing(samples[sparse])}.")
 
 
+def about_placeholders(values: np.ndarray) -> Iterator[Finding]:
+    """Question a lowest or highest value such as -999 that is far from all the others."""
+    for extreme in (np.fmin, np.fmax):
+        value = extreme.reduce(values, axis=None)
+        if value in _UNKNOWN and abs(value) >= 99:
+            nearest = extreme.reduce(values, axis=None, where=values != value, initial=np.nan)
+            if nearest / value < 0.5:
+                yield Finding(
+                    f"{value:g} is used as a measurement in "
+                    f"{counted(np.count_nonzero(values == value), 'cell')}, but it is a common "
+                    'code for "missing". If it is one here, empty those cells.',
+                    hazard=True,
+                )
+
+
 def about_features(values: np.ndarray, features: pd.Index, levels: np.ndarray) -> Iterator[Finding]:
     """Count constant features, and name those that are the label under another name."""
     lows, highs = [], []
-    for level in np.unique(levels):
-        members = (levels == level)[:, None]  # a mask, since indexing would copy the class
+    for one in np.unique(levels):
+        members = (levels == one)[:, None]  # a mask, since indexing would copy the class
         lows.append(np.fmin.reduce(values, where=members, initial=np.nan))
         highs.append(np.fmax.reduce(values, where=members, initial=np.nan))
     varies = np.fmax.reduce(highs) > np.fmin.reduce(lows)

@@ -74,7 +74,7 @@ class Model:
         """The features that `predict` needs."""
         return list(self._panel.genes)
 
-    def predict(self, expression: Any) -> pd.DataFrame:
+    def predict(self, expression: Any, **layout: str) -> pd.DataFrame:
         """Grade new samples. A sample's result does not depend on the others.
 
         Parameters
@@ -82,6 +82,8 @@ class Model:
         expression : DataFrame, Series, Cohort or path
             Values on the scale of the training file: the model applies the cohort's transform
             itself. Genes are matched by name. A few missing ones are imputed, with a warning.
+        **layout
+            For a file, `genes_in`, `sample_id`, `gene_id` and `decimal`, as in `read_cohort`.
 
         Returns
         -------
@@ -95,7 +97,7 @@ class Model:
         ValueError
             If many of the genes are absent, or a value is not a finite number.
         """
-        given = self._panel.read(expression)
+        given = self._panel.read(expression, **layout)
         table = given.reindex(columns=self._panel.genes)
         objections = pd.Series(self._panel.objections(table), table.index, dtype="str")
         refused = (objections != "").to_numpy()

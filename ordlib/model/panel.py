@@ -26,7 +26,7 @@ class Panel:
     genes: list[str]
     signature: list[str]
     transform: str
-    n_features: int  # In the training matrix, which a matrix without names must match.
+    n_features: int  # Of a training matrix without names, which a new one must match; or 0.
     floors: np.ndarray
     ceilings: np.ndarray
     most_missing: float
@@ -51,7 +51,7 @@ class Panel:
             genes=names[needed].tolist(),
             signature=names[signature].tolist(),
             transform=cohort.transform,
-            n_features=len(names),
+            n_features=len(names) if names.equals(joining.names(range(len(names)))) else 0,
             floors=floors,
             ceilings=ceilings + margins,
             most_missing=float(np.clip(worst, MOST_ABSENT, 0.5)),
@@ -60,7 +60,7 @@ class Panel:
             read_shares=np.divide(reads, np.sum(reads)),
         )
 
-    def read(self, expression: Any) -> pd.DataFrame:
+    def read(self, expression: Any, **layout: str) -> pd.DataFrame:
         """Return those of the genes that new samples have, transformed as in training."""
         ready = isinstance(expression, Cohort) and expression.transform != "none"
         if ready and expression.transform != self.transform:
@@ -69,7 +69,7 @@ class Panel:
                 f"trained with '{self.transform}'. Read it with the model's transform."
             )
         wanted = joining.names(self.counted_genes or self.genes)
-        table, source = self._table(expression, wanted)
+        table, source = self._table(expression, wanted, **layout)
         samples, given = joining.sample_ids(table.index, source), joining.names(table.columns)
         if samples.empty:
             raise ValueError(f"There are no samples in {source}.")
@@ -106,10 +106,13 @@ class Panel:
             return f"extreme value: '{self.genes[np.nanargmax(excess)]}' is far beyond training"
         return ""
 
-    def _table(self, expression: Any, wanted: pd.Index) -> tuple[pd.DataFrame, str]:
+    def _table(self, expression: Any, wanted: pd.Index, **layout: str) -> tuple[pd.DataFrame, str]:
         """Return whatever was given as a table with samples in rows, and its name for messages."""
         if isinstance(expression, str | os.PathLike):
-            return readers.read_expression(path := Path(expression), wanted.tolist()), path.name
+            path = Path(expression)
+            return readers.read_expression(path, wanted.tolist(), **layout), path.name
+        if layout:
+            raise ValueError(f"{listing(layout)} is for reading a file, and none was given.")
         if isinstance(expression, Cohort):
             table = expression.expression
         elif isinstance(expression, pd.Series):
@@ -119,6 +122,11 @@ class Panel:
             table = expression.T if found == [True, False] else expression
         else:
             values = np.atleast_2d(expression)
+            if not self.n_features:
+                raise ValueError(
+                    "The model matches genes by name, and an array has none. Give a DataFrame "
+                    "with the genes' names, or the path of a file."
+                )
             if values.shape[1:] != (self.n_features,):
                 raise ValueError(
                     f"The expression has shape {values.shape}, and the model was trained on "

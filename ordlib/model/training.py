@@ -145,7 +145,10 @@ def _cautions(
             f"{np.ceil(coverage / (1 - coverage) - 1e-9):,.0f}. Every range is the whole scale."
         )
     if not len(grader.places):
-        yield "No gene improved the held-out fit, so every sample gets the same call."
+        yield (
+            "No gene improved the held-out fit, so every sample gets the same call, and the model "
+            "abstains on all or on none."
+        )
     if n_kept is not None and n_kept < FEW_CALLS:
         yield (
             f"The wanted accuracy was met on only {counted(n_kept, 'out-of-fold call')}, "

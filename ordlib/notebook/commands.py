@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 import papermill
+from traitlets.config import Config
 
 from ordlib import project
 from ordlib.notebook import saving, spreadsheet
@@ -74,13 +75,16 @@ def _execute(name: str, parameters: Mapping[str, str], output: Path, mode: str) 
     os.environ.update({"ORDLIB_RUN": str(output.parent.resolve()), "ORDLIB_TERMINAL": "1"})
     os.environ[mode] = "1"
     try:
-        papermill.execute_notebook(
-            source,
-            output,
-            dict(parameters),
-            progress_bar=False,
-            request_save_on_cell_execute=False,
-            stderr_file=sys.stderr,
-        )
+        # Over TCP, other users of the machine could read the kernel's output.
+        with TemporaryDirectory() as private:
+            papermill.execute_notebook(
+                source,
+                output,
+                dict(parameters),
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                stderr_file=sys.stderr,
+                config=Config(KernelManager={"transport": "ipc", "ip": f"{private}/kernel"}),
+            )
     except papermill.PapermillExecutionError as error:
         sys.exit(f"\nThe traceback is in {output}.\n{error.ename}: {error.evalue}")

@@ -66,7 +66,38 @@ def by_sheet(table: Table, sheet: Sheet, hints: Hints) -> tuple[Layout, int]:
                 f"The sample ids of {sheet.name} match both the rows and the columns of "
                 f"{table.name}. {_SAY_WHICH}"
             )
+    if not hints.sample_id:
+        _refuse_rival_ids(best, axes, sheet, offered, table.name)
     return best.layout, best.sheet_column
+
+
+def _refuse_rival_ids(
+    best: _Match, axes: dict[Layout, list[str]], sheet: Sheet, offered: list[int], matrix: str
+) -> None:
+    """Refuse where other columns match about as many ids, but give the samples other rows."""
+
+    def pairs(match: _Match) -> dict[int, int]:
+        rows = {loosely(name): row for row, name in enumerate(sheet.columns[match.sheet_column])}
+        names = map(loosely, axes[match.layout])
+        return {place: rows[name] for place, name in enumerate(names) if name and name in rows}
+
+    if best.numeric:  # Any column of numbers could be the ids.
+        columns = [*offered, *range(1, min(len(sheet.columns), 500))]
+    else:
+        columns = [at for at in offered if vocabulary.names_ids(sheet.header[at])]
+    alike = {
+        key: ids for key, ids in axes.items() if key.genes_in_rows == best.layout.genes_in_rows
+    }
+    chosen = pairs(best)
+    for rival in _matches(alike, sheet, columns, loosely):
+        differs = any(chosen.get(place, row) != row for place, row in pairs(rival).items())
+        if differs and rival.shared >= 0.9 * best.shared:
+            names = [sheet.header[one.sheet_column] or "(unnamed)" for one in (best, rival)]
+            raise ValueError(
+                f"The samples of {matrix} can be joined to {sheet.name} in two ways, by its "
+                f"{listing(dict.fromkeys(names))}. Name the column of sample ids with "
+                "sample_id, or remove the other."
+            )
 
 
 def _sheet_ids(sheet: Sheet, hints: Hints) -> list[int]:

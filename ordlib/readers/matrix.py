@@ -171,13 +171,15 @@ def _reasons(
             raise ValueError(f"exclude names '{name}', but {file} has no such feature.")
         unwanted += places
     numbered = list(enumerate(names))
+    # Clinical rows in a matrix of genes were pasted in, at its top or its bottom.
+    suspects = numbered if mixed else numbered[:_EDGE] + numbered[_EDGE:][-_EDGE:]
     return {
         "on request": unwanted,
         "for want of a name": [at for at, name in numbered if not name],
         "as they hold text": np.flatnonzero(wordy).tolist(),
         "as they are totals": [at for at, name in numbered if _TOTALS.fullmatch(name)],
         "as their names are clinical (rename any that is a gene)": [
-            at for at, name in numbered if mixed and vocabulary.is_clinical(name)
+            at for at, name in suspects if vocabulary.is_clinical(name)
         ],
     }
 

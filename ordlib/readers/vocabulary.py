@@ -8,7 +8,10 @@ _SAMPLE = (
     r"(sample|patient|subject|case|specimen|array|participant|donor|individual|geo)s?"
     r" ?(id|name|identifier|barcode|number|no|nr|accession|code)?|(bcr patient )?barcode|gsm|run"
 )
-_PATIENT = r"(patient|subject|donor|individual|participant|case) ?(id|identifier|number|no|code)?"
+_PATIENT = (
+    r"(bcr )?(patient|pat|pt(?!$)|subject|donor|individual|participant|case) ?(submitter )?"
+    r"(id|identifier|name|barcode|uuid|number|no|nr|code)?"
+)
 _FEATURE = (
     r"(ensembl |entrez |hugo |hgnc )?(gene|probe|probe ?set|feature|transcript|protein|mirna)s?"
     r" ?(id|name|symbol)?|(hugo |hgnc )?symbol|id ref|(ensembl|entrez) ?(id)?"
@@ -22,7 +25,8 @@ _CLINICAL = (
     r"\b(age|sex|gender|race|ethnicity|bmi|weight|height|smoking|smoker|stage|grade|gleason"
     r"|survival|death|dead|alive|vital|status|event|censor(ed)?|relapse|recurrence|follow ?up"
     r"|os|dfs|pfs|rfs|dss|dmfs|pfi|time|days?|months?|years?|date|batch|plate|rin|purity|size"
-    r"|treatment|therapy|response|outcome|diagnosis|score|nodes?|label|class|group|cohort)\b"
+    r"|treatment|therapy|response|outcome|diagnosis|score|nodes?|label|class|group|cohort"
+    r"|psa|npi|ki.?67|tmb)\b"
 )
 
 

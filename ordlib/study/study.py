@@ -1,6 +1,7 @@
 """The Study: tables derived from the out-of-fold predictions of a comparison."""
 
 import os
+import warnings
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -289,6 +290,12 @@ class Study:
         if measure not in self._measures:
             known = ", ".join([*self._measures, _PROBABILISTIC])
             raise ValueError(f"Unknown measure {measure!r}. Choose from: {known}.")
+        if per_fold and len(record.truth) < record.n_folds * len(set(record.truth)):
+            warnings.warn(
+                "The outer folds are too small to hold every class. Intervals and the corrected "
+                "test score each fold alone, so do not trust them. Use fewer outer_folds.",
+                stacklevel=3,
+            )
         return self._measures[measure](record.confusions(record.calls, per_fold))
 
     def _no_skill(self, measure: str, per_fold: bool) -> np.ndarray:
