@@ -9,6 +9,7 @@ import pytest
 from conftest import ROOT
 from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import ordlib
 from ordlib import Cohort, Model, archive, train
@@ -365,3 +366,15 @@ def test_predict_takes_the_options_that_settle_a_layout(tmp_path):
     new().assign(tube=renamed.index).to_csv(path := tmp_path / "new.csv")
     calls = trained("NB").predict(path, sample_id="tube")
     same(calls, trained("NB").predict(renamed))
+
+
+def test_training_uses_one_thread():
+    seen = set()
+
+    def variance(X, codes):
+        seen.update(pool["num_threads"] for pool in threadpool_info())
+        return X.var(0)
+
+    with threadpool_limits(2):
+        train(training(), "NB", ranking=variance, **QUICK)
+    assert seen == {1}

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ordlib import archive, measures, reject
 from ordlib.cohort import Cohort
@@ -92,7 +93,10 @@ def train(
     ((ranking_name, ranking),) = experiment.rankings.items()
     truth, groups = experiment.codes, experiment.groups
 
-    result = run_repeat(0, experiment)
+    # As in `compare`. On a busy machine, BLAS threads spend minutes waiting for each other.
+    with threadpool_limits(1):
+        result, stream = run_repeat(0, experiment), experiment.stream()
+        final = fit(experiment.values, truth, groups, estimator, ranking, recipe, stream)
     calls, confidence, probabilities = (
         result[key][0, 0] for key in ("calls", "confidence", "probabilities")
     )
@@ -112,7 +116,6 @@ def train(
         "kept_accuracy": float(np.mean((calls == truth)[kept])),
     }
 
-    final = fit(experiment.values, truth, groups, estimator, ranking, recipe, experiment.stream())
     (columns, means, fitted), places, leading = final, final.places, np.empty(0, np.intp)
     if getattr(fitted, "selects_features", False):
         leading = np.asarray(getattr(fitted, "signature_", leading), np.intp)
