@@ -16,6 +16,7 @@ img {{ max-width: 100%; }}
 pre {{ white-space: pre-wrap; }}
 table {{ border: none; border-collapse: collapse; font-size: 14px; margin: 1rem 0; }}
 th, td {{ border: none; border-bottom: 1px solid #e4e4e4; padding: 0.25rem 0.7rem; }}
+.dataframe td {{ text-align: right; }}
 .output_subarea {{ overflow-x: auto; }}
 .anchor-link {{ display: none; }}
 </style></head><body>{body}</body></html>
