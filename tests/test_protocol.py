@@ -179,3 +179,15 @@ def test_a_kernel_that_cannot_fit_in_memory_is_refused_at_once():
     values = np.random.default_rng(0).normal(size=(300_000, 1))
     with pytest.raises(ValueError, match=r"SVM needs [\d,.]+ GB"):
         compare(ordlib.Cohort(values, np.arange(len(values)) % 2), ["SVM"])
+
+
+def test_each_inner_fold_ranks_without_its_own_samples():
+    seen = []
+
+    def variance(X, codes):
+        seen.append(len(X))
+        return X.var(0)
+
+    cohort = expression_like([15] * 3, 30, effect=3)
+    ordlib.compare(cohort, "NB", {"own": variance}, 1, 3, 5, n_jobs=1, progress=False)
+    assert seen == ([24] * 5 + [30]) * 3
