@@ -48,7 +48,7 @@ install = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c co
 	@$(install) . && touch $@
 
 .venv/development: .venv/base
-	@$(install) '.[development,distributed]' && touch $@
+	@$(install) '.[development,distributed,skops]' && touch $@
 
 .venv/benchmark: .venv/base
 	@$(install) '.[benchmark]' && touch $@

@@ -22,7 +22,7 @@ dependencies:
   - scikit-learn>=1.7
   - scipy>=1.15
   - seaborn>=0.13
-  - statsmodels>=0.14.5
+  - statsmodels>=0.14.6
   - threadpoolctl>=3.5
   - tqdm>=4.67
   - pip

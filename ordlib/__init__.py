@@ -1,7 +1,10 @@
 """Ordinal classification of molecular profiles, with a reject option."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from ordlib import _moved
 
 if TYPE_CHECKING:
     from ordlib.cohort import Cohort
@@ -24,11 +27,13 @@ _HOMES = {
 }
 _MODULES = ["classifiers", "datasets", "measures", "reject", "scales"]
 
+sys.meta_path.append(_moved.Forwarder())
+
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"ordlib.{_HOMES[name]}"), name)
-    if name in _MODULES:
+    if name in _MODULES or f"ordlib.{name}" in _moved.MOVED:
         return import_module(f"ordlib.{name}")
     raise AttributeError(f"module 'ordlib' has no attribute {name!r}")
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ordlib import project
+from ordlib._plumbing import project
 
 
 def main() -> None:

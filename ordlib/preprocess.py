@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordlib.scales.spelling import fold, listing
+from ordlib._plumbing.text import fold, listing
 
 TRANSFORMS = ("none", "log2", "log-cpm")
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-from ordlib.compiled import compiled
+from ordlib._plumbing.compiled import compiled
 from ordlib.preprocess import DETECTED_SHARE
 
 __all__ = ["RANKINGS", "rank", "scores"]

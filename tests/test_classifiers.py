@@ -11,7 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from ordlib.classifiers import LABELS, THESIS, _kernel, make
+from ordlib.classifiers import LABELS, THESIS, make
+from ordlib.classifiers.solvers import kernel as kernels
 from ordlib.classifiers.svm import replicate
 from ordlib.measures import cost_matrix
 
@@ -101,13 +102,13 @@ def test_kernel_width_uses_the_deciles_of_non_zero_distances(seed):
     pairs = pdist(np.r_[points.round(seed % 2 * 9), [[1e3, 0]]], "sqeuclidean")
     expected = np.mean(1 / np.quantile(pairs[pairs > 0], [0.1, 0.9]))
     guess = 10.0 ** generator.uniform(-6, 6, size=2)
-    assert _kernel.width(pairs, guess) == pytest.approx(expected, rel=1e-12)
+    assert kernels.width(pairs, guess) == pytest.approx(expected, rel=1e-12)
 
 
 def test_vectorised_exponential():
     distances = np.linspace(0, 500, 10_000).reshape(100, 100)
     kernel = np.empty_like(distances)
-    _kernel.gaussian(distances, 0.3, kernel)
+    kernels.gaussian(distances, 0.3, kernel)
     np.testing.assert_allclose(kernel, np.exp(-0.3 * distances), rtol=1e-12)
 
 

@@ -9,7 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 import ordlib
-from ordlib import download
+from ordlib._plumbing import download
 from ordlib.readers import geo
 
 CONTENT = b"gene,value\n" * 100

@@ -8,7 +8,8 @@ from graphlib import TopologicalSorter
 from conftest import ROOT
 
 FLOORS = [
-    "archive compiled download folds measures parallel preprocess project ranking scales stats",
+    "_moved _plumbing",
+    "folds measures preprocess ranking scales stats",
     "cohort reject",
     "classifiers readers study",
     "datasets protocol",

@@ -14,7 +14,7 @@ import pytest
 from distributed import LocalCluster
 
 import ordlib
-from ordlib import parallel
+from ordlib._plumbing import parallel
 from ordlib.datasets.simulated import expression_like
 
 COHORT = expression_like([12] * 3, 100)

@@ -12,7 +12,8 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import ordlib
-from ordlib import Cohort, Model, archive, train
+from ordlib import Cohort, Model, train
+from ordlib._plumbing import archive
 from ordlib.classifiers import LABELS, make
 from ordlib.datasets.simulated import expression_like
 from ordlib.plots import calls as call_plots

@@ -7,10 +7,10 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from test_classifiers import draw, reference, split
 
 from ordlib.classifiers import enet, make
-from ordlib.classifiers._odds_likelihood import null_thresholds
-from ordlib.classifiers._odds_ridge import feature_path
 from ordlib.classifiers.enet import elastic_net_path
 from ordlib.classifiers.polr import fit_ridge
+from ordlib.classifiers.solvers.odds_likelihood import null_thresholds
+from ordlib.classifiers.solvers.odds_ridge import feature_path
 
 pytestmark = pytest.mark.filterwarnings("error")
 

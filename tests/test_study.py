@@ -11,7 +11,8 @@ from sklearn import metrics
 from sklearn.dummy import DummyClassifier
 
 import ordlib
-from ordlib import archive, stats
+from ordlib import stats
+from ordlib._plumbing import archive
 from ordlib.datasets.simulated import expression_like
 
 

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from ordlib import measures
-from ordlib.classifiers._auto_ridge import fit_members
 from ordlib.classifiers._base import plain
-from ordlib.classifiers._odds_likelihood import log_probabilities, null_thresholds
 from ordlib.classifiers.polr import CumulativeLogit, fit_ridge
+from ordlib.classifiers.solvers.auto_ridge import fit_members
+from ordlib.classifiers.solvers.odds_likelihood import log_probabilities, null_thresholds
 from ordlib.folds import stratified
 
 INNER_FOLDS = 5

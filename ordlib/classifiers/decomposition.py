@@ -10,7 +10,7 @@ from scipy.special import expit, log_expit
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
-from ordlib.classifiers import _gaussians, naive_bayes
+from ordlib.classifiers import naive_bayes
 from ordlib.classifiers._base import (
     Classifier,
     Probabilistic,
@@ -20,6 +20,7 @@ from ordlib.classifiers._base import (
     normalise,
     positions,
 )
+from ordlib.classifiers.solvers import gaussians
 from ordlib.measures import Costs
 
 Problems = list[tuple[list[int], list[int]]]
@@ -75,7 +76,7 @@ class _Decomposition(Classifier):
         sets, (negative, positive) = _class_sets(self._problems, len(classes))
         joint = naive_bayes.log_joint_path(X, codes, sets, X_test)
         merits = self._merits(joint[positive] - joint[negative], positions(classes))
-        return classes[_gaussians.first_largest(merits)]
+        return classes[gaussians.first_largest(merits)]
 
 
 @cache

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ordlib.classifiers._base import plain
-from ordlib.classifiers._odds_likelihood import log_probabilities
-from ordlib.classifiers._odds_path import PenaltyPath, elastic_net_path
 from ordlib.classifiers.polr import CumulativeLogit
+from ordlib.classifiers.solvers.odds_likelihood import log_probabilities
+from ordlib.classifiers.solvers.odds_path import PenaltyPath, elastic_net_path
 from ordlib.folds import stratified
 
 __all__ = ["ElasticNetOdds", "elastic_net_path"]

@@ -8,7 +8,6 @@ from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
-from ordlib.classifiers import _gaussians
 from ordlib.classifiers._base import (
     Classifier,
     Probabilistic,
@@ -19,6 +18,7 @@ from ordlib.classifiers._base import (
     plain,
     positions,
 )
+from ordlib.classifiers.solvers import gaussians
 from ordlib.measures import Costs
 
 
@@ -47,7 +47,7 @@ class NaiveBayes(Probabilistic):
     def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
         """Return the calls from the first 1, 2, ... features, a row for each size."""
         classes, joint = _joint_path(X, y, X_test)
-        return classes[_gaussians.first_largest(joint)]
+        return classes[gaussians.first_largest(joint)]
 
 
 def on_naive_bayes(estimator: Any) -> bool:
@@ -102,14 +102,14 @@ class CostBayes(Classifier):
         """Return the calls from the first 1, 2, ... features, a row for each size."""
         classes, joint = _joint_path(X, y, X_test)
         costs = costs_between(positions(classes), self.costs)
-        return classes[_gaussians.first_largest(np.tensordot(-costs.T, softmax(joint, 0), 1))]
+        return classes[gaussians.first_largest(np.tensordot(-costs.T, softmax(joint, 0), 1))]
 
 
 def fit_gaussians(
     estimator: Any, features: np.ndarray, codes: np.ndarray, sets: np.ndarray
 ) -> None:
     """Give an estimator the Gaussians of each set of classes."""
-    fitted = _gaussians.fit(plain(features), codes, sets)
+    fitted = gaussians.fit(plain(features), codes, sets)
     estimator.means_, estimator.precisions_, estimator.log_priors_ = fitted
 
 
@@ -117,14 +117,14 @@ def log_joint(estimator: Any, features: np.ndarray) -> np.ndarray:
     """Return the log joint densities under `fit_gaussians`, shaped (sets, samples)."""
     means, precisions = plain(estimator.means_), plain(estimator.precisions_)
     priors = plain(estimator.log_priors_)
-    return _gaussians.log_joint(plain(features), means, precisions, priors, False)[:, 0]
+    return gaussians.log_joint(plain(features), means, precisions, priors, False)[:, 0]
 
 
 def log_joint_path(
     features: np.ndarray, codes: np.ndarray, sets: np.ndarray, new: np.ndarray
 ) -> np.ndarray:
     """Return the log joint densities for every subset size, shaped (sets, sizes, samples)."""
-    return _gaussians.log_joint(plain(new), *_gaussians.fit(plain(features), codes, sets), True)
+    return gaussians.log_joint(plain(new), *gaussians.fit(plain(features), codes, sets), True)
 
 
 def _joint_path(X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,10 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 
 from ordlib.classifiers._base import Probabilistic, encode, plain
-from ordlib.classifiers._odds_likelihood import log_probabilities, null_thresholds
-from ordlib.classifiers._odds_path import elastic_net_path, scaling, warn_unconverged
-from ordlib.classifiers._odds_ridge import feature_path, newton
-from ordlib.classifiers._odds_sparse import gather
+from ordlib.classifiers.solvers.odds_likelihood import log_probabilities, null_thresholds
+from ordlib.classifiers.solvers.odds_path import elastic_net_path, scaling, warn_unconverged
+from ordlib.classifiers.solvers.odds_ridge import feature_path, newton
+from ordlib.classifiers.solvers.odds_sparse import gather
 
 
 class CumulativeLogit(Probabilistic):

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.exceptions import ConvergenceWarning
 
-from ordlib.classifiers import _kernel, _svm_solvers
 from ordlib.classifiers._base import Classifier, encode, scaling
+from ordlib.classifiers.solvers import kernel as kernels
+from ordlib.classifiers.solvers import svm as solvers
 
 
 class _KernelMachine(Classifier):
@@ -40,7 +41,7 @@ class _KernelMachine(Classifier):
         self.centre_, self.factor_ = scaling(features, self.standardize)
         scaled = (features - self.centre_) * self.factor_
         pairs = pdist(scaled, "sqeuclidean")
-        self.gamma_ = float(self.gamma or _kernel.width(pairs, np.ones(2)))
+        self.gamma_ = float(self.gamma or kernels.width(pairs, np.ones(2)))
         kernel = squareform(np.exp(-self.gamma_ * pairs))
         np.fill_diagonal(kernel, 1.0)
         bounds = self._bounds(codes, len(self.classes_))
@@ -60,7 +61,7 @@ class _KernelMachine(Classifier):
         columns = np.ascontiguousarray(((np.vstack([X, X_test]) - centre) * factor).T)
         gamma, h = float(self.gamma or 0), float(getattr(self, "h", 0))
         bounds, tolerance = self._bounds(codes, len(classes)), self._tolerance(len(X))
-        return classes[_svm_solvers.path(columns, bounds, gamma, h, tolerance, self.ordinal)]
+        return classes[solvers.path(columns, bounds, gamma, h, tolerance, self.ordinal)]
 
     def _expansions(self, X: ArrayLike) -> np.ndarray:
         scaled = (self._check_new(X) - self.centre_) * self.factor_
@@ -109,9 +110,7 @@ class CrammerSinger(_KernelMachine):
 
     def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray) -> bool:
         gradient = 1.0 * (bounds == 0)
-        return _svm_solvers.crammer_singer(
-            kernel, bounds, dual, gradient, self._tolerance(len(kernel))
-        )
+        return solvers.crammer_singer(kernel, bounds, dual, gradient, self._tolerance(len(kernel)))
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Return a value for each class; with two classes, the second minus the first."""
@@ -164,8 +163,8 @@ class OrdinalSVM(_KernelMachine):
         return float(self.C) * _sides(codes, n_classes, self.s)
 
     def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray) -> bool:
-        self.coupling_ = _svm_solvers.couple(len(bounds), self.gamma_, float(self.h))
-        converged, self.intercept_ = _svm_solvers.replicated(
+        self.coupling_ = solvers.couple(len(bounds), self.gamma_, float(self.h))
+        converged, self.intercept_ = solvers.replicated(
             kernel, self.coupling_, bounds, dual, np.sign(bounds), self._tolerance(len(kernel))
         )
         return converged

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ordlib import preprocess
+from ordlib._plumbing.text import counted, fold, is_missing, listing, text
 from ordlib.cohort import findings, joining
 from ordlib.cohort.findings import Finding
 from ordlib.scales.ordering import Arrangement, arrange
-from ordlib.scales.spelling import counted, fold, is_missing, listing, text
 
 SMALLEST_CLASS = 3
 LEFT_OUT = "(left out)"

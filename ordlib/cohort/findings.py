@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ordlib import preprocess
+from ordlib._plumbing.text import counted, fold, listing
 from ordlib.scales.known import level
 from ordlib.scales.ordering import Arrangement
-from ordlib.scales.spelling import counted, fold, listing
 
 _UNKNOWN = (-9999, -999, -99, -9, 9, 88, 98, 99, 888, 999, 9999)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordlib.scales.spelling import fold, is_missing, listing, text
+from ordlib._plumbing.text import fold, is_missing, listing, text
 
 
 def names(values: Iterable[Any]) -> pd.Index:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ordlib import download
+from ordlib._plumbing import download
 from ordlib.cohort import Cohort
 from ordlib.datasets import builtin, curated, series
 from ordlib.datasets.files import FILES, File

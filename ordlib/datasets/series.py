@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ordlib import preprocess
+from ordlib._plumbing.text import listing
 from ordlib.cohort import Cohort
 from ordlib.cohort.findings import Finding
 from ordlib.readers.geo import read_series_matrix
-from ordlib.scales.spelling import listing
 
 # Three patients gave two samples each, by the clinical table of curatedPCaData.
 _SAME_PATIENT = {"GSM115766": "GSM115765", "GSM115775": "GSM115774", "GSM115787": "GSM115773"}

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ordlib import archive
+from ordlib._plumbing import archive
+from ordlib._plumbing.text import counted, listing
 from ordlib.model import saving
-from ordlib.model.panel import Panel
+from ordlib.model.inputs import Panel
 from ordlib.protocol.experiment import answer
 from ordlib.reject import ranges
-from ordlib.scales.spelling import counted, listing
 
 UNSURE = "low confidence"
 

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ordlib import archive, measures, reject
+from ordlib import measures, reject
+from ordlib._plumbing import archive
+from ordlib._plumbing.text import counted
 from ordlib.cohort import Cohort
+from ordlib.model.inputs import Panel
 from ordlib.model.model import Grader, Model
-from ordlib.model.panel import Panel
 from ordlib.protocol.checkpoint import describe
 from ordlib.protocol.experiment import Experiment, run_repeat
 from ordlib.protocol.fitting import fit
 from ordlib.protocol.recipe import Recipe
 from ordlib.reject import ranges
 from ordlib.reject.curves import check_target
-from ordlib.scales.spelling import counted
 
 FEW_CALLS = 20
 

@@ -13,7 +13,7 @@ import pandas as pd
 import papermill
 from traitlets.config import Config
 
-from ordlib import project
+from ordlib._plumbing import project
 from ordlib.notebook import saving, spreadsheet
 
 

@@ -13,10 +13,11 @@ import pandas as pd
 from IPython import get_ipython
 from tqdm import tqdm
 
-from ordlib import archive, parallel, plots, project
+from ordlib import plots
+from ordlib._plumbing import archive, parallel, project
+from ordlib._plumbing.text import as_list
 from ordlib.notebook import parameters, spreadsheet, store
 from ordlib.plots.style import plain_log_labels
-from ordlib.scales.spelling import as_list
 
 
 def start(name: str) -> "Run":

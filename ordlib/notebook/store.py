@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 import ordlib
-from ordlib import archive
+from ordlib._plumbing import archive
 
 
 def settings_of(stem: Path) -> dict[str, Any] | None:

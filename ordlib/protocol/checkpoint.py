@@ -12,7 +12,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from ordlib import archive, parallel
+from ordlib._plumbing import archive, parallel
 from ordlib.protocol.experiment import Arrays, Experiment
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ordlib import archive, measures, parallel
+from ordlib import measures
+from ordlib._plumbing import archive, parallel
 from ordlib.classifiers import THESIS
 from ordlib.cohort import Cohort
 from ordlib.protocol.checkpoint import describe, resume

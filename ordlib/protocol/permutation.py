@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordlib import measures, parallel
+from ordlib import measures
+from ordlib._plumbing import parallel
 from ordlib.cohort import Cohort
 from ordlib.protocol.checkpoint import resume
 from ordlib.protocol.experiment import Arrays, Experiment, run_repeat

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from ordlib._plumbing.text import listing
 from ordlib.readers import files
 from ordlib.readers.rows import Rows
 from ordlib.readers.table import Table, find_table
-from ordlib.scales.spelling import listing
 
 
 def is_gct(rows: Rows) -> bool:

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ordlib import download
+from ordlib._plumbing import download
+from ordlib._plumbing.text import fold, listing
 from ordlib.readers.numbers import read_numbers
 from ordlib.readers.rows import Rows, read_rows
 from ordlib.readers.table import Table, find_table
-from ordlib.scales.spelling import fold, listing
 
 __all__ = ["read_series_matrix"]
 

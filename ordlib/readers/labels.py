@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from ordlib._plumbing.text import counted, is_missing, listing
 from ordlib.cohort.findings import Finding
 from ordlib.readers import vocabulary
 from ordlib.readers.sheet import Sheet
 from ordlib.scales import stage_from_tnm
-from ordlib.scales.spelling import counted, is_missing, listing
 
 
 def label_column(sheet: Sheet, names: Sequence[str]) -> tuple[pd.Series, list[Finding]]:

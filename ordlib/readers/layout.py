@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ordlib._plumbing.text import fold, is_missing, listing, number
 from ordlib.cohort.joining import loosely
 from ordlib.readers import vocabulary
 from ordlib.readers.sheet import Sheet
 from ordlib.readers.table import Table, locate, matches
-from ordlib.scales.spelling import fold, is_missing, listing, number
 
 _SAY_WHICH = 'Say which way round it is, with genes_in="rows" or genes_in="columns".'
 

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from ordlib._plumbing.text import counted, listing
 from ordlib.cohort.findings import Finding
 from ordlib.readers import gct, geo, vocabulary
 from ordlib.readers.layout import Layout
 from ordlib.readers.numbers import Numbers, read_numbers
 from ordlib.readers.rows import Rows
 from ordlib.readers.table import Table, find_table, matches
-from ordlib.scales.spelling import counted, listing
 
 _NO_ID = {"", "NA", "N/A", "#N/A", "-", "---"}
 # HTSeq and STAR list the reads that they could not give to a gene as if those were genes.

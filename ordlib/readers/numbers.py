@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 
+from ordlib._plumbing.text import is_missing
 from ordlib.readers.table import Table
-from ordlib.scales.spelling import is_missing
 
 _BLOCK_CELLS = 100_000
 _SPACES = "[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}]"

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ordlib import preprocess
+from ordlib._plumbing.text import as_list, fold, listing, text
 from ordlib.cohort import Cohort, joining
 from ordlib.cohort.findings import Finding
 from ordlib.readers import gct, geo, layout
@@ -19,7 +20,6 @@ from ordlib.readers.rows import Rows, read_rows
 from ordlib.readers.sheet import Sheet, has_column, read_sheet, sheet_in
 from ordlib.readers.table import Table, locate
 from ordlib.scales.known import recognise
-from ordlib.scales.spelling import as_list, fold, listing, text
 
 _HERE = "from the same file"
 

@@ -13,8 +13,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from ordlib._plumbing.text import fold, listing, text
 from ordlib.readers import files
-from ordlib.scales.spelling import fold, listing, text
 
 MAX_WORKBOOK_BYTES = 1_000_000_000
 MAX_WORKBOOK_CELLS = 50_000_000

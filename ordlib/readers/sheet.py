@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from ordlib._plumbing.text import fold, listing
 from ordlib.readers import geo, vocabulary
 from ordlib.readers.rows import Rows, read_rows
 from ordlib.readers.table import find_table, locate, matches
-from ordlib.scales.spelling import fold, listing
 
 
 @dataclass(frozen=True)

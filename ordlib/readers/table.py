@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
+from ordlib._plumbing.text import counted, fold, listing, number
 from ordlib.readers import files, vocabulary
 from ordlib.readers.rows import Rows
-from ordlib.scales.spelling import counted, fold, listing, number
 
 _SEARCHED_ROWS = 100
 

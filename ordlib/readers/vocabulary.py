@@ -2,7 +2,7 @@
 
 import re
 
-from ordlib.scales.spelling import fold
+from ordlib._plumbing.text import fold
 
 _SAMPLE = (
     r"(sample|patient|subject|case|specimen|array|participant|donor|individual|geo)s?"

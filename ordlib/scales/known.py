@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ordlib.scales.spelling import fold, number
+from ordlib._plumbing.text import fold, number
 
 MAX_CLASSES = 50
 

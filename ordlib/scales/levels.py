@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ordlib.scales.spelling import listing
+from ordlib._plumbing.text import listing
 
 _LEVELS = {
     "TNM": {

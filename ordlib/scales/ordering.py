@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordlib._plumbing.text import as_list, fold, is_missing, listing, number, text
 from ordlib.scales.known import MAX_CLASSES, Scale, level, not_assessed, recognise
-from ordlib.scales.spelling import as_list, fold, is_missing, listing, number, text
 
 Merge = tuple[str, list[Any]]
 

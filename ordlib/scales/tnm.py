@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ordlib._plumbing.text import is_missing, listing, text
 from ordlib.scales.known import level, not_assessed
-from ordlib.scales.spelling import is_missing, listing, text
 
 _CATEGORIES = {"T": ["Tis", "T1", "T2", "T3", "T4"], "N": ["N0", "N1", "N2"], "M": ["M0", "M1"]}
 _WITHOUT_METASTASIS = {

@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ordlib import archive, measures, reject, stats
+from ordlib import measures, reject, stats
+from ordlib._plumbing import archive
 from ordlib.study import inference
 from ordlib.study.record import Record
 

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from ordlib.classifiers._base import plain
-from ordlib.classifiers._odds_likelihood import loss, moments, null_thresholds
-from ordlib.classifiers._odds_sparse import correlations, gather, solve
+from ordlib.classifiers.solvers.odds_likelihood import loss, moments, null_thresholds
+from ordlib.classifiers.solvers.odds_sparse import correlations, gather, solve
 
 
 class PenaltyPath(NamedTuple):

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ordlib import preprocess, readers
+from ordlib._plumbing.text import counted, listing
 from ordlib.cohort import Cohort, joining
-from ordlib.scales.spelling import counted, listing
 
 #: The share of a model's genes that may be absent, and so imputed.
 MOST_ABSENT = 0.2

@@ -9,7 +9,7 @@ from pathlib import Path
 
 def home() -> Path:
     """Return the folder that holds the shipped ``notebooks`` and ``data``."""
-    package = Path(__file__).parent
+    package = Path(__file__).parent.parent
     return package / "_project" if (package / "_project").is_dir() else package.parent
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordlib.compiled import compiled, compiled_fused
+from ordlib._plumbing.compiled import compiled, compiled_fused
 
 _LOG2_E = 1.4426950408889634
 _LOG_2 = 0.6931471805599453

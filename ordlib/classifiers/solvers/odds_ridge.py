@@ -6,7 +6,8 @@ objective is ``-loglik + ridge / 2 * |coefficients|^2``, summed over samples.
 
 import numpy as np
 
-from ordlib.classifiers._odds_likelihood import (
+from ordlib._plumbing.compiled import compiled, compiled_sum
+from ordlib.classifiers.solvers.odds_likelihood import (
     add,
     cross_hessian,
     descends,
@@ -14,7 +15,6 @@ from ordlib.classifiers._odds_likelihood import (
     loss,
     threshold_hessian,
 )
-from ordlib.compiled import compiled, compiled_sum
 
 # Bounds on the squared Newton decrement, which is twice the distance to the optimal objective.
 # Newton's method takes one more step once it is met, which about squares it.

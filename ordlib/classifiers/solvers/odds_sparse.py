@@ -6,7 +6,8 @@ has a row per feature of the working set.
 
 import numpy as np
 
-from ordlib.classifiers._odds_likelihood import (
+from ordlib._plumbing.compiled import compiled, compiled_sum
+from ordlib.classifiers.solvers.odds_likelihood import (
     add,
     cross_hessian,
     descends,
@@ -14,7 +15,6 @@ from ordlib.classifiers._odds_likelihood import (
     loss,
     threshold_hessian,
 )
-from ordlib.compiled import compiled, compiled_sum
 
 MAX_ITERATIONS = 200
 MAX_SWEEPS = 2000

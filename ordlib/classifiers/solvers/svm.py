@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ordlib.classifiers._kernel import add_feature, gaussian, width
-from ordlib.compiled import compiled, compiled_fused, compiled_sum
+from ordlib._plumbing.compiled import compiled, compiled_fused, compiled_sum
+from ordlib.classifiers.solvers.kernel import add_feature, gaussian, width
 
 _MOST_STEPS = 20_000_000
 _SLACK = 1e-11  # A coefficient this near its bound is at it.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from ordlib.classifiers._odds_likelihood import moments
-from ordlib.classifiers._odds_sparse import gather
+from ordlib.classifiers.solvers.odds_likelihood import moments
+from ordlib.classifiers.solvers.odds_sparse import gather
 
 # A weighting is the power of a feature's relevance, and whether features that vary little are
 # damped. Damping suits expression data; the undamped ones serve features in unlike units.

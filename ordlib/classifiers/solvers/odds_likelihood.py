@@ -7,7 +7,7 @@ per sample and a barrier on each gap between thresholds, and nothing in it cance
 
 import numpy as np
 
-from ordlib.compiled import compiled, compiled_sum
+from ordlib._plumbing.compiled import compiled, compiled_sum
 
 
 def log_probabilities(scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordlib.compiled import compiled
+from ordlib._plumbing.compiled import compiled
 
 #: No class's variance falls below this share of the feature's variance over all classes.
 VARIANCE_FLOOR = 1e-6

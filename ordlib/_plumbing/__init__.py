@@ -1,0 +1,1 @@
+"""What any program needs: wording of messages, archives, workers, downloads and compiling."""

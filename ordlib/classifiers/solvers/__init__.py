@@ -1,0 +1,1 @@
+"""The numerical cores of the classifiers, most of them compiled."""
