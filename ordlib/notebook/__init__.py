@@ -2,5 +2,6 @@
 
 from ordlib.notebook.prose import listed, say, text
 from ordlib.notebook.run import Run, start
+from ordlib.notebook.verdicts import finding, findings
 
-__all__ = ["Run", "listed", "say", "start", "text"]
+__all__ = ["Run", "finding", "findings", "listed", "say", "start", "text"]

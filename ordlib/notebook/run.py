@@ -1,8 +1,10 @@
 """One run of a notebook: where it reads, and where it writes."""
 
+import io
 import json
 import os
 import warnings
+from base64 import b64encode
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,12 +13,13 @@ from typing import Any
 import matplotlib.pyplot as plt
 import pandas as pd
 from IPython import get_ipython
+from IPython.display import display
 from tqdm import tqdm
 
 from ordlib import plots
 from ordlib._plumbing import archive, parallel, project
 from ordlib._plumbing.text import as_list
-from ordlib.notebook import parameters, spreadsheet, store
+from ordlib.notebook import parameters, spreadsheet, store, verdicts
 from ordlib.plots.style import plain_log_labels
 
 
@@ -34,6 +37,7 @@ def start(name: str) -> "Run":
     shell = get_ipython()
     if shell is not None:
         shell.user_ns.update(parameters.injected(shell.user_ns["In"], shell.user_ns))
+    verdicts.found.clear()
     plots.use_style()
     pd.set_option("display.html.use_mathjax", False)
     pd.set_option("display.max_rows", 120)
@@ -61,6 +65,7 @@ class Run:
         own = self.root / "data"
         self.data = own if (own / "published").is_dir() else project.home() / "data"
         self.reproducing = bool(os.environ.get("ORDLIB_REPRODUCE"))
+        self.vectors = bool(os.environ.get("ORDLIB_RECOMPUTE"))
 
     @cached_property
     def folder(self) -> Path:
@@ -110,14 +115,31 @@ class Run:
         store.save(stem, compute(**settings), settings)
         return store.load(stem)  # So that a fresh result and a stored one are the same.
 
-    def show(self, name: str) -> None:
-        """Save the current figure under this name, and show it."""
+    def show(self, name: str, *, alt: str = "") -> None:
+        """Save the current figure under this name, and show it.
+
+        Parameters
+        ----------
+        name : str
+            The file's name, without its ending.
+        alt : str
+            What the figure shows, for a reader who cannot see it.
+        """
         folder = self.root / "figures" / self.name if self.reproducing else self.folder / "figures"
         folder.mkdir(parents=True, exist_ok=True)
-        plain_log_labels(plt.gcf())
-        plt.savefig(folder / f"{name}.png")
-        plt.gcf().set_layout_engine("none")  # Saving has laid it out, which is slow.
-        plt.show()
+        figure, file = plt.gcf(), folder / f"{name}.png"
+        plain_log_labels(figure)
+        figure.savefig(file)
+        figure.set_layout_engine("none")  # Saving has laid it out, which is slow.
+        picture = io.BytesIO(file.read_bytes())
+        if self.reproducing:  # A tracked notebook holds a smaller copy.
+            figure.savefig(picture := io.BytesIO(), dpi="figure")
+        elif self.vectors:
+            figure.savefig(folder / f"{name}.svg")
+        details = {"alt": alt or name.replace("_", " "), "width": round(figure.bbox.width)}
+        shown = {"image/png": b64encode(picture.getvalue()).decode(), "text/plain": repr(figure)}
+        display(shown, metadata={"image/png": details}, raw=True)
+        plt.close(figure)
 
     def export(self, name: str, table: pd.DataFrame) -> None:
         """Write a table to this run's folder as CSV that is safe to open in a spreadsheet."""

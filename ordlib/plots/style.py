@@ -24,6 +24,7 @@ _CLASSIFIERS = {
     "POLR": "#999933",
     "ENET": "#117733",
     "AUTO": "#000000",
+    "PANEL": "#AA4499",
     "no skill": "#888888",
     # Those of the rejection study, which never share a figure with the above.
     "LDA": "#4477AA",
@@ -62,6 +63,7 @@ def use_style() -> None:
             "grid.color": "0.9",
             "legend.frameon": False,
             "savefig.dpi": 130,
+            "svg.fonttype": "none",
             "text.parse_math": False,
         }
     )
