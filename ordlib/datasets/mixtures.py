@@ -13,9 +13,6 @@ _INFORMATIVE = 20
 _SPREAD = 3.0
 _CORRELATION = 0.5
 
-# A Gaussian fitted to a handful of patients is singular. This share of a gene's variance is added.
-_RIDGE = 0.1
-
 
 class Mixture(NamedTuple):
     """The informative features of one class; each array has an entry per Gaussian."""
@@ -103,11 +100,19 @@ def pure(gaussians: int = 1, blocks: int = 0, equal_spread: bool = True) -> Prob
     return Problem((mixture(-1, _SPREAD), mixture(1, second_spread)), _SPREAD)
 
 
-def fitted(values: ArrayLike, codes: ArrayLike, gaussians: int = 1, seed: int = 0) -> Problem:
-    """Return a problem whose 10 informative features imitate real genes, with 390 of noise.
+def fitted(
+    values: ArrayLike,
+    codes: ArrayLike,
+    gaussians: int = 1,
+    seed: int = 0,
+    *,
+    genes: int = 10,
+    ridge: float = 0.1,
+) -> Problem:
+    """Return a problem of 400 features, whose informative ones imitate real genes.
 
     The genes with the best `feature_score` are z-scored, and EM fits each class a mixture with
-    full covariances, to whose diagonals 0.1 is added. The noise has a standard deviation of 1.
+    full covariances. The noise has a standard deviation of 1.
 
     Parameters
     ----------
@@ -119,14 +124,20 @@ def fitted(values: ArrayLike, codes: ArrayLike, gaussians: int = 1, seed: int = 
         Per class.
     seed : int
         For the starting points of EM.
+    genes : int
+        How many to imitate: 10 in the slides, 20 in their paper.
+    ridge : float
+        Added to each variance, since a Gaussian fitted to a handful of patients is singular.
     """
     values, codes = np.asarray(values, dtype=float), np.asarray(codes)
-    genes = values[:, np.argsort(-feature_score(values, codes), kind="stable")[:10]]
-    genes = (genes - genes.mean(0)) / genes.std(0)
+    if not 1 <= genes <= Problem.n_features or not ridge > 0:
+        raise ValueError(f"Give 1 to 400 genes and a ridge above 0, not {genes} and {ridge}.")
+    best = values[:, np.argsort(-feature_score(values, codes), kind="stable")[:genes]]
+    best = (best - best.mean(0)) / best.std(0)
 
     def mixture(code: int) -> Mixture:
-        model = GaussianMixture(gaussians, reg_covar=_RIDGE, n_init=5, random_state=seed)
-        model.fit(genes[codes == code])
+        model = GaussianMixture(gaussians, reg_covar=ridge, n_init=5, random_state=seed)
+        model.fit(best[codes == code])
         # The Gaussians come in the order of a start that can win by a rounding error.
         order = np.argsort(model.means_.sum(1))
         return Mixture(model.weights_[order], model.means_[order], model.covariances_[order])

@@ -2,7 +2,7 @@
 
 from ordlib.reject.chow import Chow
 from ordlib.reject.crossings import relation
-from ordlib.reject.curves import area, curve, on_grid, threshold
+from ordlib.reject.curves import area, curve, on_grid, on_thresholds, threshold
 from ordlib.reject.rules import confidence, log_probabilities
 from ordlib.reject.tables import areas, average, choose, relations
 
@@ -16,6 +16,7 @@ __all__ = [
     "curve",
     "log_probabilities",
     "on_grid",
+    "on_thresholds",
     "relation",
     "relations",
     "threshold",

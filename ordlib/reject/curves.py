@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import logit
 
 from ordlib import measures
 
@@ -69,6 +70,35 @@ def on_grid(curve: pd.DataFrame, measure: str = "accuracy") -> pd.Series:
     """
     values = _column(curve, measure)[within(curve["rejection"].to_numpy(), GRID)]
     return pd.Series(values, pd.Index(GRID, name="rejection"), name=measure)
+
+
+def on_thresholds(curve: pd.DataFrame) -> pd.DataFrame:
+    """Read a curve at 501 thresholds of the posterior, as Nadeem, Zucker and Hanczar (2010) do.
+
+    The confidence must be the log-odds of the call, as `confidence` gives. Where no call is
+    kept, and always at the last threshold, their convention makes the accuracy 1.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``rejection`` and ``accuracy``, indexed by the least ``posterior`` that is kept: 0.5,
+        0.501, ... 1.
+
+    Examples
+    --------
+    >>> on_thresholds(curve([0, 1, 1], [1, 1, 0], logit([0.6, 0.8, 0.9]))).loc[[0.6, 0.7, 0.95]]
+               rejection  accuracy
+    posterior
+    0.60        0.000000  0.333333
+    0.70        0.333333  0.500000
+    0.95        1.000000  1.000000
+    """
+    posteriors = np.arange(500, 1001) / 1000
+    # Four votes of five must pass 0.8, whatever their log-odds round to.
+    rows = np.searchsorted(curve["threshold"], logit(posteriors - ROUNDING))
+    rows[-1] = len(curve)
+    points = {name: np.append(curve[name], 1.0)[rows] for name in ("rejection", "accuracy")}
+    return pd.DataFrame(points, pd.Index(posteriors, name="posterior"))
 
 
 def area(curve: pd.DataFrame, measure: str = "accuracy") -> float:
