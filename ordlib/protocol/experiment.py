@@ -1,14 +1,17 @@
 """The outer loop: one repeat of a comparison, from the cohort to out-of-fold predictions."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import psutil
 
-from ordlib import folds, reject
+from ordlib import folds
 from ordlib.cohort import Cohort
-from ordlib.protocol.fitting import Fitted, fit_all
+from ordlib.protocol.estimators import selects, takes_limit
+from ordlib.protocol.fitting import Fitted, fit, fit_all
+from ordlib.protocol.predicting import answer  # noqa: F401
 from ordlib.protocol.recipe import Recipe, estimators_from, rankings_from, whole
 from ordlib.ranking import Ranking, frozen
 
@@ -27,6 +30,9 @@ class Experiment:
     recipe: Recipe
     outer_folds: int
     seed: int
+    #: Each sample's batch, as a position in `batch_names`.
+    batches: np.ndarray | None
+    batch_names: list[str]
 
     @classmethod
     def of(
@@ -44,15 +50,21 @@ class Experiment:
         if whole("outer_folds", outer_folds, 2) > units:
             what = "samples" if groups is None else "groups"
             raise ValueError(f"outer_folds is {outer_folds}, but there are only {units} {what}.")
+        estimators, orders = estimators_from(classifiers), rankings_from(rankings)
+        _warn_of_idle_limit(recipe, estimators, orders)
+        named = getattr(cohort, "batches", None)
+        batches, names = (None, []) if named is None else named.factorize()
         return cls(
             frozen(cohort.expression),
             cohort.codes,
             groups,
-            estimators_from(classifiers),
-            rankings_from(rankings),
+            estimators,
+            orders,
             recipe,
             int(outer_folds),
             whole("seed", seed, 0),
+            batches,
+            list(names),
         )
 
     def settings(self) -> dict[str, Any]:
@@ -80,9 +92,29 @@ class Experiment:
                     f"Lower n_jobs, use fewer samples, or leave {name} out."
                 )
 
+    def final_fit(self) -> Fitted:
+        """Fit the first classifier, under the first ranking, to all samples."""
+        estimator, ranking = (next(iter(one.values())) for one in (self.estimators, self.rankings))
+        problem = self.values, self.codes, self.groups, estimator, ranking, self.recipe
+        return fit(*problem, self.stream(), batches=self.batches)
+
     def stream(self, *key: int) -> np.random.SeedSequence:
         """Return a random stream that depends only on the seed and the key."""
         return np.random.SeedSequence(self.seed, spawn_key=key)
+
+
+def _warn_of_idle_limit(
+    recipe: Recipe, estimators: dict[str, Any], rankings: dict[str, Ranking]
+) -> None:
+    ranks = any(ranking != "none" for ranking in rankings.values())
+    used = (takes_limit(one) if selects(one) else ranks for one in estimators.values())
+    if recipe.max_features and not any(used):
+        why = "" if all(map(selects, estimators.values())) else " under the ranking 'none'"
+        warnings.warn(
+            f"max_features={recipe.max_features} has no effect on {', '.join(estimators)}{why}. "
+            f"For a model of at most {recipe.max_features} genes, use the classifier PANEL.",
+            stacklevel=4,
+        )
 
 
 def run_repeat(repeat: int, experiment: Experiment) -> Arrays:
@@ -91,7 +123,7 @@ def run_repeat(repeat: int, experiment: Experiment) -> Arrays:
     The arrays are those of `ordlib.study.record.Record` without the axis of repeats.
     """
     values, codes, groups = experiment.values, experiment.codes, experiment.groups
-    recipe, n_folds = experiment.recipe, experiment.outer_folds
+    recipe, n_folds, batches = experiment.recipe, experiment.outer_folds, experiment.batches
     estimators, rankings = list(experiment.estimators.values()), list(experiment.rankings.values())
     generator = np.random.default_rng(experiment.stream(repeat))
     outer = folds.stratified(codes, n_folds, generator, groups)
@@ -102,19 +134,19 @@ def run_repeat(repeat: int, experiment: Experiment) -> Arrays:
     for fold in range(n_folds):
         training, test = np.flatnonzero(outer != fold), np.flatnonzero(outer == fold)
         seed = experiment.stream(repeat, fold)
-        fits = fit_all(values, codes, groups, estimators, rankings, recipe, seed, training)
+        problem = values, codes, groups, estimators, rankings, recipe, seed, training
+        fits = fit_all(*problem, batches=batches)
         answers = {}
         for row, column in np.ndindex(shape):
             fitted = fits[row][column]
             if id(fitted) not in answers:
-                design = fitted.design(values, test)
-                answers[id(fitted)] = answer(
-                    fitted.estimator, design, recipe.n_classes, recipe.costs
-                )
+                own = None if batches is None else batches[test]
+                answers[id(fitted)] = fitted.answer(values[test][:, fitted.needed], own)
             place = row, column, test
             calls[place], confidence[place], probabilities[place] = answers[id(fitted)]
             n_features[row, column, fold] = len(fitted.places)
-            genes = _signature(fitted, rankings[column])
+            chose = selects(fitted.estimator) or rankings[column] != "none"
+            genes = fitted.leading if chose else fitted.columns[:0]
             selected.append(np.column_stack(np.broadcast_arrays(row, column, fold, genes)))
     return {
         "folds": outer.astype(np.int32),
@@ -124,28 +156,3 @@ def run_repeat(repeat: int, experiment: Experiment) -> Arrays:
         "n_features": n_features,
         "selected": np.concatenate(selected, dtype=np.int32),
     }
-
-
-def answer(
-    estimator: Any, X: np.ndarray, n_classes: int, costs: np.ndarray | None
-) -> tuple[np.ndarray, ...]:
-    """Return the calls, their confidence, and probabilities over the whole scale or NaN."""
-    calls = np.asarray(estimator.predict(X))
-    if not np.isin(calls, range(n_classes)).all():
-        raise ValueError(f"{estimator!r} is not a classifier: it predicts values between classes.")
-    probabilities = np.full((len(X), n_classes), np.nan)
-    if not hasattr(estimator, "classes_"):
-        return calls, np.zeros(len(X)), probabilities
-    logs = reject.log_probabilities(estimator, X)
-    if logs is not None:
-        probabilities[:] = 0
-        probabilities[:, np.asarray(estimator.classes_, dtype=int)] = np.exp(logs)
-    sure = reject.confidence(estimator, X, costs=costs, prediction=calls, logs=logs)
-    return calls, sure, probabilities
-
-
-def _signature(fitted: Fitted, ranking: Ranking) -> np.ndarray:
-    if getattr(fitted.estimator, "selects_features", False):
-        own = getattr(fitted.estimator, "signature_", getattr(fitted.estimator, "support_", []))
-        return fitted.columns[np.asarray(own, dtype=np.intp)]
-    return fitted.columns[:0] if ranking == "none" else fitted.columns

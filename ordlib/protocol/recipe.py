@@ -1,6 +1,6 @@
 """What a caller asks for, checked before any work starts."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ordlib import classifiers, measures
+from ordlib._plumbing.text import as_list
 from ordlib.cohort import Cohort
 from ordlib.ranking import RANKINGS, Ranking
 
@@ -44,7 +45,7 @@ class Recipe:
             n_classes,
             whole("inner_folds", inner_folds, 2),
             tune_on if callable(tune_on) else measure_name(tune_on, "tune_on"),
-            None if max_features is None else whole("max_features", max_features, 1),
+            None if max_features is None else whole("max_features", max_features, 0) or None,
             None if costs is None else measures.cost_matrix(n_classes, costs),
             cohort.detection_limit,
         )
@@ -107,8 +108,8 @@ def _named(given: Any, name_of: Callable[[Any], str], what: str) -> dict[str, An
     if isinstance(given, Mapping):
         pairs = [(str(name), item) for name, item in given.items()]
     else:
-        single = isinstance(given, str) or hasattr(given, "fit") or not isinstance(given, Iterable)
-        pairs = [(name_of(item), item) for item in ([given] if single else given)]
+        items = [given] if hasattr(given, "fit") else as_list(given, r"[,;\s]")
+        pairs = [(name_of(item), item) for item in items]
     names = [name for name, _ in pairs]
     if not names:
         raise ValueError(f"Give at least one {what}.")
