@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -13,11 +14,23 @@ def home() -> Path:
     return package / "_project" if (package / "_project").is_dir() else package.parent
 
 
+def root() -> Path:
+    """Return the user's project: the current folder, or its parent where a kernel starts."""
+    here = Path.cwd()
+    copies = here.name == "lab" and (here.parent / "notebooks").is_dir()
+    return here.parent if copies or here.name == "notebooks" else here
+
+
 def copy_to(folder: Path) -> tuple[list[Path], list[Path]]:
     """Copy the notebooks and their data; return the files written and those left as they were."""
+    return copy([*home().glob("notebooks/*.ipynb"), *home().glob("data/**/*.*")], home(), folder)
+
+
+def copy(files: Iterable[Path], origin: Path, folder: Path) -> tuple[list[Path], list[Path]]:
+    """Copy files from under one folder to the same places under another, overwriting nothing."""
     written, kept = [], []
-    for source in sorted([*home().glob("notebooks/*.ipynb"), *home().glob("data/**/*.*")]):
-        target = folder / source.relative_to(home())
+    for source in sorted(files):
+        target = folder / source.relative_to(origin)
         if os.path.lexists(target):
             kept.append(target)
         else:

@@ -1,4 +1,4 @@
-"""What the make targets do with papermill. Parameters arrive as ``name=value``."""
+"""What the make targets do with the notebooks. Parameters arrive as ``name=value``."""
 
 import itertools
 import os
@@ -62,15 +62,30 @@ def reproduce(*names: str) -> None:
         print(f"{name}: {(time.monotonic() - started) / 60:.1f} minutes", flush=True)
 
 
+def lab(name: str) -> None:
+    """Open a copy of a notebook in JupyterLab, so that no edit changes what `report` runs."""
+    source = _source(name)
+    copy = Path("lab", source.name)
+    if copy in project.copy(source.parent.glob("*.ipynb"), source.parent, copy.parent)[1]:
+        print(f"Opening {copy} as you left it. Delete it to start afresh.", flush=True)
+    rooted = f"--ServerApp.root_dir={Path.cwd()}"
+    os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", rooted, str(copy)])
+
+
+def _source(name: str) -> Path:
+    source = Path("notebooks", name).with_suffix(".ipynb")
+    if not source.exists():
+        sys.exit(f"There is no notebook {source}.")
+    return source
+
+
 def _report(name: str, parameters: Mapping[str, str], folder: Path) -> None:
     _execute(name, parameters, folder / "report.ipynb", "ORDLIB_RECOMPUTE")
     saving.write_html(folder / "report.ipynb", folder / "report.html")
 
 
 def _execute(name: str, parameters: Mapping[str, str], output: Path, mode: str) -> None:
-    source = Path("notebooks", name).with_suffix(".ipynb")
-    if not source.exists():
-        sys.exit(f"There is no notebook {source}.")
+    source = _source(name)
     # The kernel inherits these. A text bar, unlike a widget, can be relayed to the terminal.
     os.environ.update({"ORDLIB_RUN": str(output.parent.resolve()), "ORDLIB_TERMINAL": "1"})
     os.environ[mode] = "1"
@@ -87,4 +102,4 @@ def _execute(name: str, parameters: Mapping[str, str], output: Path, mode: str) 
                 config=Config(KernelManager={"transport": "ipc", "ip": f"{private}/kernel"}),
             )
     except papermill.PapermillExecutionError as error:
-        sys.exit(f"\nThe traceback is in {output}.\n{error.ename}: {error.evalue}")
+        sys.exit(f"\nThe notebook, as far as it ran, is {output}.\n{error.ename}: {error.evalue}")

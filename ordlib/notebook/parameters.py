@@ -1,9 +1,13 @@
-"""Checks on the parameters that papermill injects, which it does not make itself."""
+"""Checks on a notebook's parameters, whether papermill injects them or a user types them."""
 
 import ast
 import difflib
+import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
+
+from ordlib._plumbing import project
 
 _INJECTED = "# Parameters\n"
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -21,8 +25,7 @@ def injected(cells: Sequence[str], namespace: Mapping[str, Any]) -> dict[str, An
     """
     if len(cells) < 3 or not cells[-2].startswith(_INJECTED):
         return {}
-    defaults = {name: ast.literal_eval(value) for name, value in _assignments(cells[-3]).items()}
-    values = {}
+    defaults, values = _literals(cells[-3]), {}
     for name in _assignments(cells[-2]):
         if name not in defaults:
             close = difflib.get_close_matches(name, defaults, n=1)
@@ -31,6 +34,28 @@ def injected(cells: Sequence[str], namespace: Mapping[str, Any]) -> dict[str, An
                 f"This notebook has no parameter {name!r}.{hint} It takes: {', '.join(defaults)}."
             )
         values[name] = _convert(name, namespace[name], defaults[name])
+    return values
+
+
+def shipped(name: str) -> dict[str, Any]:
+    """Return the defaults of the notebook of this name that comes with ordlib, if there is one."""
+    file = project.home() / "notebooks" / f"{name}.ipynb"
+    cells = json.loads(file.read_bytes())["cells"] if file.exists() else []
+    tagged = (cell for cell in cells if "parameters" in cell["metadata"].get("tags", []))
+    return _literals("\n".join("".join(cell["source"]) for cell in tagged))
+
+
+def typed(defaults: Mapping[str, Any], namespace: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the parameters that hold text, such as ``"NB,OPC"``, in the type of their defaults."""
+    texts = (name for name in defaults if isinstance(namespace.get(name), str))
+    return {name: _convert(name, namespace[name], defaults[name]) for name in texts}
+
+
+def _literals(source: str) -> dict[str, Any]:
+    values = dict.fromkeys(assigned := _assignments(source))
+    for name, value in assigned.items():
+        with suppress(ValueError):  # A user's own expression sets no type.
+            values[name] = ast.literal_eval(value)
     return values
 
 

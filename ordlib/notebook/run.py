@@ -26,7 +26,7 @@ from ordlib.plots.style import plain_log_labels
 def start(name: str) -> "Run":
     """Set a notebook up. Call it in the cell that follows the parameters.
 
-    It stops on a misspelt papermill parameter, converts ``-p`` text such as ``NB,OPC`` or
+    It stops on a misspelt papermill parameter, converts text such as ``NB,OPC`` or
     ``false`` to the type of the default, and sets the style of figures and tables.
 
     Parameters
@@ -34,9 +34,12 @@ def start(name: str) -> "Run":
     name : str
         The notebook's name, without ``.ipynb``.
     """
-    shell = get_ipython()
-    if shell is not None:
-        shell.user_ns.update(parameters.injected(shell.user_ns["In"], shell.user_ns))
+    if (shell := get_ipython()) is not None:
+        namespace = shell.user_ns
+        namespace.update(
+            parameters.injected(namespace["In"], namespace)
+            or parameters.typed(parameters.shipped(name), namespace)
+        )
     verdicts.found.clear()
     plots.use_style()
     pd.set_option("display.html.use_mathjax", False)
@@ -60,8 +63,7 @@ class Run:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        here = Path.cwd()
-        self.root = here.parent if here.name == "notebooks" else here
+        self.root = project.root()
         own = self.root / "data"
         self.data = own if (own / "published").is_dir() else project.home() / "data"
         self.reproducing = bool(os.environ.get("ORDLIB_REPRODUCE"))
@@ -82,6 +84,10 @@ class Run:
         """Find none, one or several files: a list, or names with commas between them."""
         single = isinstance(given, str) and self.path(given).is_file()
         return [self.path(str(name)) for name in ([given] if single else as_list(given))]
+
+    def place(self, given: str) -> Path | None:
+        """Return a folder to write to, named from the project's; or None if none is given."""
+        return self.root / Path(given).expanduser() if given else None
 
     def published(self, name: str) -> pd.DataFrame:
         """Return a table of a source's own figures, from ``data/published``."""
