@@ -1,0 +1,108 @@
+"""Another laboratory, without labels: map its genes onto the training ones, and stretch the score.
+
+`Model.adapt` and ``compare(hold_out="batch")`` both use this. ``docs/validation.md`` has the method.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from ordlib.protocol.predicting import Predictor
+
+N_COMPONENTS = 10
+CLIP = 3.0  # Standard deviations, so that one wild value cannot fill in all the absent genes.
+
+
+@dataclass(frozen=True)
+class Mapping:
+    """The step that puts one laboratory's values on the training scale."""
+
+    means: np.ndarray  # In that laboratory.
+    spreads: np.ndarray  # Likewise; NaN for a gene that it lacks.
+    centre: np.ndarray  # In training.
+    units: np.ndarray  # The spreads in training.
+    weights: np.ndarray  # Of the z-scores in the partial score; 0 for an absent gene.
+    slopes: np.ndarray  # Of each absent gene's z-score on the partial score; 0 for the others.
+
+    def __call__(self, values: np.ndarray, batches: np.ndarray | None = None) -> np.ndarray:
+        """Return the mapped values. An absent gene takes what the partial score predicts of it."""
+        z = (values - self.means) / self.spreads
+        partial = np.nan_to_num(z).clip(-CLIP, CLIP) @ self.weights
+        z = np.where(np.isnan(self.spreads), np.outer(partial, self.slopes), z)
+        return self.centre + z * self.units
+
+
+@dataclass(frozen=True)
+class Profile:
+    """How a model's genes varied in training. All but the first two are of z-scores."""
+
+    means: np.ndarray
+    spreads: np.ndarray
+    weights: np.ndarray  # In the classifier's score, or in a linear stand-in for it.
+    components: np.ndarray  # A row for each principal component, as long as its spread.
+    class_means: np.ndarray  # A row for each class that has samples.
+
+    @classmethod
+    def of(cls, predictor: Predictor, training: np.ndarray, codes: np.ndarray) -> Self:
+        """Describe the training samples, as `Predictor.prepare` gives them."""
+        means, spreads = moments(training)
+        z = np.nan_to_num((training - means) / spreads)
+        spreads, components = np.nan_to_num(spreads), z[:0]
+        if z.any():
+            _, lengths, directions = randomized_svd(z, min(N_COMPONENTS, *z.shape), random_state=0)
+            components = directions * lengths[:, None] / np.sqrt(len(z) - 1)
+        weights = _coefficients(predictor.estimator, predictor.places) * spreads
+        if not weights.any():  # It has no one score, so a gene counts as it goes with the grade.
+            weights = (codes - codes.mean()) @ z / len(z)
+        class_means = np.array([z[codes == code].mean(0) for code in np.unique(codes)])
+        return cls(means, spreads, weights, components.astype(np.float32), class_means)
+
+    def mapping(self, reference: np.ndarray) -> Mapping:
+        """Learn the step from a laboratory's samples, in which whole genes may be missing.
+
+        For a linear classifier, filling in the absent genes stretches the partial score by the
+        slope of the whole score on it. Done on the genes, it serves any other classifier too.
+        """
+        means, spreads = moments(reference)
+        weights = np.where(np.isnan(spreads), 0, self.weights)
+        covariances = self._covariances(weights)
+        slopes = np.isnan(spreads) * covariances / (weights @ covariances or 1)
+        return Mapping(means, spreads, self.means, self.spreads, weights, slopes)
+
+    def left(self, mapping: Mapping) -> tuple[float, float]:
+        """Return the share of the weight that is present, and how its score goes with the whole."""
+        part, whole = mapping.weights, self.weights
+        if not part.any():
+            return (0.0, 0.0) if whole.any() else (1.0, 1.0)
+        variances = [weights @ self._covariances(weights) for weights in (part, whole)]
+        correlation = whole @ self._covariances(part) / np.sqrt(np.prod(variances))
+        return float(abs(part).sum() / abs(whole).sum()), float(min(correlation, 1))
+
+    def _covariances(self, weights: np.ndarray) -> np.ndarray:
+        """Return each gene's covariance with a score: through the components, and its own part."""
+        own = np.maximum(1 - np.square(self.components).sum(0), 0)
+        return self.components @ weights @ self.components + own * weights
+
+
+def adapted(
+    predictor: Predictor, training: np.ndarray, codes: np.ndarray, reference: np.ndarray
+) -> Predictor:
+    """Return the predictor for the laboratory that the unlabelled `reference` samples are from."""
+    return replace(predictor, steps=(Profile.of(predictor, training, codes).mapping(reference),))
+
+
+def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each gene's mean and spread. The spread is NaN if it is 0, or of under 3 values."""
+    counts, least = (~np.isnan(values)).sum(0), np.fmin.reduce(values)
+    excess = values - least  # Summing from the least value leaves a constant exactly 0.
+    mean = np.nansum(excess, 0) / np.maximum(counts, 1)
+    spreads = np.sqrt(np.nansum((excess - mean) ** 2, 0) / np.maximum(counts - 1, 1))
+    return least + mean, np.where((spreads > 0) & (counts >= 3), spreads, np.nan)
+
+
+def _coefficients(estimator: Any, places: np.ndarray) -> np.ndarray:
+    """Return the needed genes' coefficients in a classifier with one linear score, or zeros."""
+    rows = np.atleast_2d(getattr(estimator, "coef_", []))
+    return rows[0, places] if len(rows) == 1 and rows.size else np.zeros(len(places))
