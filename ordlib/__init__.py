@@ -7,13 +7,22 @@ from typing import TYPE_CHECKING, Any
 from ordlib import _moved
 
 if TYPE_CHECKING:
-    from ordlib.cohort import Cohort
+    from ordlib.cohort import Cohort, pool
     from ordlib.model import Model, train
     from ordlib.protocol import compare, permutation_test
     from ordlib.readers import read_cohort
     from ordlib.study import Study
 
-__all__ = ["Cohort", "Model", "Study", "compare", "permutation_test", "read_cohort", "train"]
+__all__ = [
+    "Cohort",
+    "Model",
+    "Study",
+    "compare",
+    "permutation_test",
+    "pool",
+    "read_cohort",
+    "train",
+]
 
 # Names load on first use, so that importing ordlib does not import scikit-learn and numba.
 _HOMES = {
@@ -22,6 +31,7 @@ _HOMES = {
     "Study": "study",
     "compare": "protocol",
     "permutation_test": "protocol",
+    "pool": "cohort",
     "read_cohort": "readers",
     "train": "model",
 }

@@ -9,7 +9,7 @@ from conftest import ROOT
 
 FLOORS = [
     "_moved _plumbing",
-    "folds measures preprocess ranking scales stats",
+    "folds genes measures preprocess ranking scales stats",
     "cohort reject",
     "classifiers readers study",
     "datasets protocol",

@@ -1,5 +1,6 @@
 """Samples, features, ordered labels and groups, checked once."""
 
 from ordlib.cohort.cohort import Cohort
+from ordlib.cohort.pooling import pool
 
-__all__ = ["Cohort"]
+__all__ = ["Cohort", "pool"]

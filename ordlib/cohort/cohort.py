@@ -1,22 +1,24 @@
 """The cohort: the one form in which data reach the protocol."""
 
+import copy
 import hashlib
 import json
 import warnings
-from collections.abc import Iterable
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from ordlib import genes as gene_names
 from ordlib import preprocess
-from ordlib._plumbing.text import counted, fold, is_missing, listing, text
+from ordlib._plumbing.text import as_list, counted, listing, text
 from ordlib.cohort import findings, joining
+from ordlib.cohort import labels as labelling
+from ordlib.cohort import sheet as sheets
 from ordlib.cohort.findings import Finding
+from ordlib.genes.naming import annotation_table
 from ordlib.scales.ordering import Arrangement, arrange
-
-SMALLEST_CLASS = 3
-LEFT_OUT = "(left out)"
 
 
 class Cohort:
@@ -39,6 +41,16 @@ class Cohort:
         Classes to join (``"3+4"``) or to leave out (``"normal"``); see `ordlib.scales.arrange`.
     transform : {"none", "log2", "log-cpm"}
         See `ordlib.preprocess.transform`.
+    sheet : DataFrame, optional
+        What else is known of the samples, joined as the labels are.
+    keep : str, list or dict, optional
+        Use only the samples whose row of the sheet meets these conditions, as in
+        ``"sample_type=Primary Tumor"`` or ``"site=lung|liver,treated!=yes"``.
+    batch : str or Series, optional
+        A column of the sheet, or each sample's batch. Batches are standardised inside the folds.
+    symbols, annotation : optional
+        The file's own symbols, and a platform's name or a Series from ids to genes. See
+        `ordlib.genes.symbols`.
 
     Attributes
     ----------
@@ -46,7 +58,12 @@ class Cohort:
         The transformed values as float64, with ids and feature names as text.
     labels : Series
         An ordered categorical whose categories are the whole scale, gaps included.
-    groups : Series or None
+    groups, batches : Series or None
+    sheet : DataFrame
+        A row for each sample. It has no columns if none was given.
+    library, depths : Series or None
+        For "log-cpm": each counted gene's share of all reads, and each sample's number of reads.
+        A subset of the genes leaves both as they are.
     transform : str
     notes : list of str
         What was found and done, in sentences. Hazards are also issued as warnings.
@@ -72,6 +89,11 @@ class Cohort:
         merge: Any = None,
         drop: Any = None,
         transform: str = "none",
+        sheet: pd.DataFrame | None = None,
+        keep: Any = None,
+        batch: Any = None,
+        symbols: Any = None,
+        annotation: Any = None,
     ) -> None:
         self.transform = preprocess.transform_name(transform)
         self.notes: list[str] = []
@@ -83,20 +105,36 @@ class Cohort:
         ids, features = joining.sample_ids(table.index, "the expression"), _features(table)
         raw, unmeasured = joining.join(labels, ids, "labels", by_id)
         values = joining.numbers(table)
+        self._naming = symbols, annotation_table(annotation)
+        if (
+            self._naming[1] is not None
+            and not features.isin(joining.names(self._naming[1].keys())).any()
+        ):
+            raise ValueError(
+                f"The annotation is for ids like {listing(list(self._naming[1].keys())[:3])}, and "
+                f"has none of the features, which are named like {listing(features, 3)}."
+            )
 
         reasons = dict.fromkeys(ids.difference(raw.index, sort=False), "not in the sample sheet")
         reasons |= dict.fromkeys(unmeasured, "not in the expression matrix")
+        own_sheet = _rows(sheet, ids, by_id)
+        if as_list(keep):
+            wanted = sheets.kept(own_sheet, keep).reindex(raw.index, fill_value=False)
+            if not wanted.any():
+                raise ValueError(f"keep={keep!r} leaves no samples. Loosen it.")
+            reasons |= dict.fromkeys(raw.index[~wanted], "excluded by keep")
+            raw = raw[wanted]
         blank = raw.index.intersection(ids[np.isnan(values).all(axis=1)], sort=False)
         if len(blank) == len(raw):
             raise ValueError("The expression has no values for any sample that has a label.")
         reasons |= dict.fromkeys(blank, "every value is missing")
         raw = raw.drop(blank)
         arranged = arrange(raw, order, merge, drop)
-        _refuse_rare_classes(arranged, raw.index)
-        reasons |= _unlabelled(arranged, raw.index)
+        labelling.refuse_rare_classes(arranged, raw.index)
+        reasons |= labelling.unlabelled(arranged, raw.index)
         self.left_out = pd.DataFrame(reasons.items(), columns=["sample", "reason"], dtype="str")
-        self.spellings = _spellings(arranged)
-        self.note(*findings.about_scale(arranged), *_about_left_out(self.left_out))
+        self.spellings = labelling.spellings(arranged)
+        self.note(*findings.about_scale(arranged), *findings.about_left_out(self.left_out))
 
         kept = arranged.codes >= 0
         samples = raw.index[kept].rename("sample")
@@ -105,7 +143,14 @@ class Cohort:
             index=samples,
             name=text(raw.name) or "label",
         )
+        own_sheet = own_sheet.reindex(samples)
+        self.sheet = sheets.typed(own_sheet)
         self.groups = None if groups is None else self._groups(groups, ids, by_id)
+        self.batches = None
+        if isinstance(batch, str) and batch:
+            self.batches = self._batches(sheets.column(own_sheet, batch, "batch"))
+        elif batch is not None and not isinstance(batch, str):
+            self.batches = self._batches(joining.join(batch, ids, "batches", by_id)[0])
 
         # The one copy: in row order, and safe from later changes to the caller's matrix.
         values = np.ascontiguousarray(values[ids.get_indexer(samples)])
@@ -120,8 +165,14 @@ class Cohort:
             *findings.about_twins(values, samples, self.groups),
         )
         about_values = list(findings.about_transform(values, self.transform))
+        counts = self.transform == "log-cpm"
+        self.depths = pd.Series(map(np.nansum, values), samples, name="reads") if counts else None
         preprocess.transform_in_place(values, self.transform, samples, features)
         self.note(*about_values)
+        self.library = None
+        if counts:
+            reads = sum(np.nan_to_num(np.exp2(row) - 1) for row in values)
+            self.library = pd.Series(reads / np.sum(reads), features, name="share")
         self.expression = pd.DataFrame(values, samples, features, copy=False)
 
     @property
@@ -139,8 +190,95 @@ class Cohort:
         """For counts, the transformed value above which a gene is detected; otherwise None."""
         return preprocess.DETECTION_LIMIT if self.transform == "log-cpm" else None
 
+    @cached_property
+    def symbols(self) -> pd.Series:
+        """Each feature's current gene symbol, by id; the id itself where none is known."""
+        return gene_names.symbols(self.expression.columns, *self._naming)
+
+    def subset(self, samples: Any = None, genes: Any = None) -> Self:
+        """Return some of the samples or genes, on the same scale, with the values as they are.
+
+        Parameters
+        ----------
+        samples : optional
+            Ids, or a truth value for each sample. Whole numbers are positions, unless the ids are
+            such numbers. Any mix of classes will do: only a study or training needs them all.
+        genes : list or str, optional
+            Ids or symbols. A symbol brings all of its probes.
+        """
+        ids, features = self.labels.index, self.expression.columns
+        rows = np.arange(len(ids)) if samples is None else _places(samples, ids)
+        if genes is not None:
+            wanted = joining.names(as_list(genes))
+            found = gene_names.match(wanted, features, None, self.symbols)
+            if len(absent := wanted.difference(found["gene"], sort=False)):
+                raise ValueError(f"These genes are not in the cohort: {listing(absent, 20)}.")
+            found = found.iloc[
+                np.argsort(wanted.unique().get_indexer(found["gene"]), kind="stable")
+            ]
+            features = pd.Index(found["feature"].unique(), name="feature")
+        if not len(rows) or features.empty:
+            raise ValueError("A subset needs at least one sample and one gene.")
+        names = ("labels", "groups", "batches", "sheet", "depths")
+        by_sample = {name: getattr(self, name) for name in names}
+        part = self._with(
+            self.expression.iloc[rows][features],
+            symbols=self.symbols[features],
+            **{
+                name: None if whole is None else whole.iloc[rows]
+                for name, whole in by_sample.items()
+            },
+        )
+        part.notes.append(
+            f"This is a subset: {len(rows):,} of {counted(len(ids), 'sample')}, and "
+            f"{len(features):,} of {counted(len(self.symbols), 'feature')}."
+        )
+        return part
+
+    def by_symbol(self) -> Self:
+        """Return the cohort with a column for each current symbol: the mean of its features.
+
+        Probes of several genes are left out. So are ids without a symbol, unless few have one.
+        """
+        named = gene_names.single(self.symbols)
+        values, names = preprocess.average_repeats(
+            np.array(self.expression[named.index], order="C"), pd.Index(named, name="feature")
+        )
+        table = pd.DataFrame(values, self.labels.index, names, copy=False)
+        joined = self._with(table, symbols=pd.Series(names, names, name="symbol"))
+        joined.notes.append(
+            f"{counted(len(named), 'feature')} became {counted(len(names), 'gene')}, by symbol. "
+            f"{len(self.symbols) - len(named):,} with no single gene were left out."
+        )
+        return joined
+
+    def associations(self) -> pd.DataFrame:
+        """Tell how strongly each column of the sheet goes with the label, strongest first.
+
+        With groups, each patient counts once, by their first sample. Gaps are left out.
+
+        Returns
+        -------
+        DataFrame
+            By column: its ``kind``; the ``samples`` that have it; its ``strength`` from 0 to 1
+            (Spearman's correlation for numbers, and its like from Kruskal and Wallis's test for
+            categories); the quadratic ``kappa`` of calling each sample by the mean grade of the
+            others in its category or fifth; ``p``, and Holm's ``adjusted_p``.
+        """
+        table = self.sheet.drop(columns=self.labels.name, errors="ignore")
+        if self.batches is not None:
+            table[self.batches.name] = self.batches
+        first = slice(None) if self.groups is None else ~self.groups.duplicated().to_numpy()
+        return sheets.associations(table[first], self.codes[first])
+
+    def _refuse_untrainable(self) -> None:
+        """Repeat the checks on the classes, which a subset has not passed."""
+        labelling.refuse_rare_classes(self._arranged(), self.labels.index)
+        if self.groups is not None:
+            labelling.refuse_lonely_classes(self.labels, self.groups)
+
     def fingerprint(self) -> str:
-        """Return a SHA-256 of the values, ids, features, labels, order, groups and transform."""
+        """Return a SHA-256 of the values, ids, labels, order, groups, transform and batches."""
         description = [
             self.expression.index.tolist(),
             self.expression.columns.tolist(),
@@ -148,6 +286,7 @@ class Cohort:
             self.codes.tolist(),
             None if self.groups is None else self.groups.tolist(),
             self.transform,
+            *([] if self.batches is None else [self.batches.tolist()]),
         ]
         digest = hashlib.sha256(json.dumps(description).encode())
         for row in self.expression.to_numpy():
@@ -169,33 +308,73 @@ class Cohort:
             f"{counted(n_samples, 'sample')} x {counted(n_features, 'feature')}",
             " < ".join(f"{name} ({size})" for name, size in sizes.items()),
             "" if self.groups is None else counted(self.groups.nunique(), "group"),
+            "" if self.batches is None else f"{self.batches.nunique()} batches",
             "" if self.transform == "none" else self.transform,
             f"{len(self.left_out)} left out" if len(self.left_out) else "",
         ]
         return f"<Cohort: {'; '.join(filter(None, parts))}>"
 
+    def _with(self, expression: pd.DataFrame, **changed: Any) -> Self:
+        """Return a copy with values that are transformed already, and other attributes."""
+        other = copy.copy(self)
+        vars(other).update({"notes": list(self.notes)} | changed)
+        values = np.ascontiguousarray(expression, np.float64)
+        features = expression.columns.rename("feature")
+        other.expression = pd.DataFrame(values, expression.index, features, copy=False)
+        if not expression.index.equals(self.labels.index):
+            other.spellings = labelling.spellings(other._arranged())
+        return other
+
+    def _arranged(self) -> Arrangement:
+        names = [text(label) for label in self.labels]
+        return Arrangement(self.classes, self.codes, self.codes, names, set(), "given")
+
     def _groups(self, groups: Any, ids: pd.Index, by_id: bool) -> pd.Series:
-        raw = joining.join(groups, ids, "groups", by_id)[0]
-        first_spelling: dict[str, str] = {}
-        owners, unknown = [], []
-        for sample, group in raw.astype(object).reindex(self.labels.index).items():
-            if is_missing(group):
-                unknown.append(sample)
-                owners.append(f"({sample} alone)")
-            else:
-                owners.append(first_spelling.setdefault(fold(group), text(group)))
-        joined = pd.Series(owners, self.labels.index, dtype="str", name=text(raw.name) or "group")
-        spread = joined.groupby(self.labels, observed=True).nunique()
-        if len(lonely := spread.index[spread < 2]):
-            raise ValueError(
-                f"All samples of class {listing(lonely)} are in one group, so no fold can both "
-                "train and test on it. Groups should be patients; or merge or drop the class."
-            )
-        if unknown:
+        raw = joining.join(groups, ids, "groups", by_id)[0].astype(object)
+        named = labelling.named_alike(raw.reindex(self.labels.index), "group")
+        joined = named.fillna("(" + named.index.to_series() + " alone)")
+        labelling.refuse_lonely_classes(self.labels, joined)
+        if len(unknown := named.index[named.isna()]):
             sentence = f"No group is given for {listing(unknown)}: each counts as its own patient."
             self.note(Finding(sentence, hazard=True))
-        self.note(Finding(f"The samples are in {len(set(owners)):,} groups, which no fold splits."))
+        self.note(Finding(f"The samples are in {joined.nunique():,} groups, which no fold splits."))
         return joined
+
+    def _batches(self, raw: pd.Series) -> pd.Series:
+        batches = labelling.named_alike(raw.astype(object).reindex(self.labels.index), "batch")
+        if len(unknown := batches.index[batches.isna()]):
+            raise ValueError(
+                f"No batch is given for {listing(unknown)}. Fill it in, or leave them out."
+            )
+        self.note(*findings.about_batches(batches, self.codes))
+        return batches
+
+
+def _rows(sheet: Any, ids: pd.Index, by_id: bool) -> pd.DataFrame:
+    """Return the sheet's rows for those of the ids that have one."""
+    if sheet is None:
+        return pd.DataFrame(index=ids)
+    if not isinstance(sheet, pd.DataFrame):
+        raise ValueError("sheet must be a DataFrame. To read files, use ordlib.read_cohort.")
+    places = joining.join(pd.Series(range(len(sheet)), sheet.index), ids, "sheet's rows", by_id)[0]
+    return sheet.iloc[places.to_numpy()].set_axis(places.index)
+
+
+def _places(samples: Any, ids: pd.Index) -> np.ndarray:
+    """Return the positions of the samples that `Cohort.subset` was given."""
+    if isinstance(samples, slice):
+        return np.arange(len(ids))[samples]
+    given = pd.Series(as_list(samples))
+    if given.dtype == bool:
+        mask = joining.join(samples, ids, "truth values", by_id=True)[0]
+        return np.flatnonzero(mask.reindex(ids, fill_value=False))
+    numbered = ids.str.fullmatch(r"0|[1-9]\d*").all()
+    known = pd.RangeIndex(len(ids)) if given.dtype.kind in "iu" and not numbered else ids
+    places = known.get_indexer(joining.names(given) if known is ids else given)
+    if (places < 0).any() or given.duplicated().any():
+        wrong = given[(places < 0) | given.duplicated()]
+        raise ValueError(f"These samples are not in the cohort, or named twice: {listing(wrong)}.")
+    return places
 
 
 def _named(expression: Any, labels: Any) -> pd.DataFrame:
@@ -216,49 +395,3 @@ def _features(table: pd.DataFrame) -> pd.Index:
         place = features.tolist().index("") + 1
         raise ValueError(f"Feature number {place} has no name. Give it one, or remove it.")
     return features.rename("feature")
-
-
-def _refuse_rare_classes(labels: Arrangement, ids: pd.Index) -> None:
-    used, sizes = np.unique(labels.codes[labels.codes >= 0], return_counts=True)
-    names = [labels.classes[code] for code in used]
-    if len(used) < 2:
-        spellings = np.unique(np.array(labels.spellings)[labels.codes >= 0])
-        raise ValueError(
-            f"All samples are in one class, {listing(names)}, and at least two are needed."
-            + (f" To keep {listing(spellings)} apart, list them in order." * (len(spellings) > 1))
-        )
-    if (rare := np.flatnonzero(sizes < SMALLEST_CLASS)).size:
-        first = int(rare[0])
-        pair = names[max(first - 1, 0) :][:2]
-        others = [names[index] for index in rare[1:]]
-        raise ValueError(
-            f"Class '{names[first]}' has only {counted(sizes[first], 'sample')} "
-            f"({listing(ids[labels.codes == used[first]])}), and a class needs at least "
-            f'{SMALLEST_CLASS}. Join it to a neighbour with merge="{pair[0]}+{pair[1]}", or '
-            f'leave it out with drop="{names[first]}".'
-            + (f" Also too small: {listing(others)}." if others else "")
-        )
-
-
-def _unlabelled(labels: Arrangement, ids: pd.Index) -> dict[str, str]:
-    reasons = {}
-    for sample, spelling, code in zip(ids, labels.spellings, labels.codes, strict=True):
-        if spelling in labels.dropped:
-            reasons[sample] = f"label '{spelling}' dropped on request"
-        elif code < 0:
-            reasons[sample] = f"no label ('{spelling}')" if spelling else "no label"
-    return reasons
-
-
-def _spellings(labels: Arrangement) -> pd.DataFrame:
-    table = pd.DataFrame({"code": labels.codes % (len(labels.classes) + 1)})
-    counts = table.assign(spelling=labels.spellings).groupby(["code", "spelling"]).size()
-    names = [*labels.classes, LEFT_OUT]
-    rows = [(spelling, names[code], size) for (code, spelling), size in counts.items()]
-    return pd.DataFrame(rows, columns=["spelling", "class", "samples"])
-
-
-def _about_left_out(left_out: pd.DataFrame) -> Iterable[Finding]:
-    for reason, samples in left_out.groupby("reason", sort=False)["sample"]:
-        sentence = f"Left out, {reason}: {counted(len(samples), 'sample')} ({listing(samples, 5)})."
-        yield Finding(sentence, hazard=str(reason).startswith(("not in", "every")))

@@ -166,3 +166,28 @@ def about_twins(
             "after training on the other. Remove one of each pair, or give them one group.",
             hazard=True,
         )
+
+
+def about_left_out(left_out: pd.DataFrame) -> Iterator[Finding]:
+    """Count the samples that are left out, by reason."""
+    for reason, samples in left_out.groupby("reason", sort=False)["sample"]:
+        sentence = f"Left out, {reason}: {counted(len(samples), 'sample')} ({listing(samples, 5)})."
+        yield Finding(sentence, hazard=str(reason).startswith(("not in", "every")))
+
+
+def about_batches(batches: pd.Series, codes: np.ndarray) -> Iterator[Finding]:
+    """Name the batches, and those whose own mean says little, or takes the grade with it."""
+    sizes = batches.value_counts(sort=False)
+    yield Finding(f"The batches are {listing(sizes.index)}. Each is standardised inside the folds.")
+    if len(small := sizes.index[sizes < 10]):
+        yield Finding(
+            f"Batch {listing(small)} has fewer than ten samples, so its correction is rough.",
+            hazard=True,
+        )
+    n_classes = pd.Series(codes, batches.index).groupby(batches, sort=False).nunique()
+    if len(pure := n_classes.index[n_classes < 2]):
+        yield Finding(
+            f"Batch {listing(pure)} holds one class only, so its batch and its grade cannot be "
+            "told apart: correcting for the one removes the other.",
+            hazard=True,
+        )

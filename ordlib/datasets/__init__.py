@@ -15,6 +15,11 @@ _LOADERS: dict[str, Callable[..., Cohort]] = {
     "prostate": curated.prostate,
     "breast": curated.breast,
     "ovarian_karlan": curated.ovarian_karlan,
+    "breast_scanb": curated.breast_scanb,
+    "breast_sotiriou": curated.breast_sotiriou,
+    "breast_hatzis": curated.breast_hatzis,
+    "bladder_blaveri": curated.bladder_blaveri,
+    "bladder_stransky": curated.bladder_stransky,
     "alon": curated.alon,
     "golub": curated.golub,
     "shipp": curated.shipp,
@@ -37,6 +42,9 @@ def load(name: str) -> Cohort:
         - ``"prostate"``: the thesis's 31 samples, reprocessed to genes and grouped by patient.
         - ``"breast"``: 234 of the thesis's tumours, but only 1,000 probes drawn at random.
         - ``"ovarian_karlan"``: 122 tumours in four stages. This is not the thesis's cohort.
+        - ``"breast_scanb"``, ``"breast_sotiriou"``, ``"breast_hatzis"``: grades 1 to 3, by RNA-seq,
+          two-colour arrays and Affymetrix arrays.
+        - ``"bladder_blaveri"``, ``"bladder_stransky"``: stages Ta (0) to T4.
         - ``"alon"``, ``"golub"``, ``"shipp"``: two classes each, as raw intensities.
         - ``"GSE5132"``, ``"GSE4922"``, ``"GSE6008"``: the thesis's prostate, breast and ovarian
           cohorts as GEO holds them. These three loaders have never been run against GEO, so

@@ -22,4 +22,6 @@ def leukemia() -> Cohort:
         steps = np.tensordot(256 ** np.arange(3), kept["digits"], axes=1)
         expression = pd.DataFrame((kept["lowest"] + steps) / 1e4, kept["samples"], kept["probes"])
         stages = pd.Series(kept["stages"], kept["samples"], name="B-cell stage")
-    return Cohort(expression, stages, order=["B1", "B2", "B3", "B4"])
+    with (files("ordlib.datasets") / "packed/leukemia.csv").open("rb") as file:
+        sheet = pd.read_csv(file, dtype="str").set_index("sample")
+    return Cohort(expression, stages, ["B1", "B2", "B3", "B4"], sheet=sheet, annotation="GPL8300")

@@ -29,18 +29,58 @@ def breast(values: Path, clinical: Path) -> Cohort:
     samples = pd.read_csv(clinical, dtype={"id": "str"}).sort_values("id")
     samples.index = [f"GSM{79114 + place}" for place in range(len(samples))]
     grades = samples.loc[expression.index, "grade"].dropna().astype(int).rename("Elston grade")
-    return Cohort(expression.loc[grades.index], grades, [1, 2, 3])
+    sheet = samples[["age", "size", "node", "er", "pgr"]]
+    return Cohort(expression.loc[grades.index], grades, [1, 2, 3], sheet=sheet, annotation="GPL96")
+
+
+def breast_scanb(values: Path, clinical: Path) -> Cohort:
+    """Return the Nottingham grades of Brueffer et al. (2018), with RNA-seq as log2(FPKM + 0.1)."""
+    sheet = _read(clinical, "samplesBC").rename_axis("accession").reset_index()
+    sheet = sheet.set_index("title").dropna(subset="nhg")
+    expression = _read(values, "exprBC").to_pandas().T.loc[sheet.index]
+    return Cohort(expression, sheet["nhg"].astype("str"), ["G1", "G2", "G3"], sheet=sheet)
+
+
+def breast_sotiriou(values: Path, clinical: Path, clones: Path) -> Cohort:
+    """Return the grades of Sotiriou et al. (2003), with two-colour log ratios."""
+    sheet = _read(clinical, "sotiriou03.descr").set_index("Patients")
+    symbols = _read(clones, "sotiriou03.geneID").set_index("Unique.id")["Gene.symbol"]
+    # The three tables join by the order of their rows.
+    matrix = _read(values, "sotiriou03.data.GE").to_numpy()
+    expression = pd.DataFrame(matrix, sheet.index, symbols.index)
+    return Cohort(expression, sheet["Grade"], [1, 2, 3], sheet=sheet, symbols=symbols)
+
+
+def breast_hatzis(values: Path, clinical: Path) -> Cohort:
+    """Return the grades of Hatzis et al. (2011), with probes that the carrier standardised."""
+    expression = _read(values, "Breast").iloc[:, 3:]  # The first three are survival and treatment.
+    sheet = pd.read_csv(clinical, encoding="latin-1", index_col="geo_accession")
+    sheet = sheet[sheet["grade"].isin([1, 2, 3])].dropna(axis=1, how="all")  # 4 is indeterminate.
+    expression = expression[expression.index.isin(sheet.index)]
+    grades = sheet.loc[expression.index, "grade"].astype(int)
+    return Cohort(expression, grades, [1, 2, 3], sheet=sheet, annotation="GPL96")
 
 
 def ovarian_karlan(path: Path) -> Cohort:
     """Return the staged primary tumours of Karlan et al. (2014)."""
-    series = _read(path, "GSE51088_eset")
-    samples = series.phenoData.data.query("sample_type == 'tumor'")
-    stages = samples["tumorstage"].dropna().astype(int).rename("stage")
-    expression = series.assayData["exprs"].to_pandas().T
-    # R's NA is a signalling NaN, on which arithmetic warns.
-    expression = expression.mask(expression.isna())
-    return Cohort(expression.loc[stages.index], stages, [1, 2, 3, 4])
+    expression, sheet = _tumours(path, "tumorstage")
+    stages = sheet.pop("tumorstage").rename("stage")
+    return Cohort(expression, stages, [1, 2, 3, 4], sheet=sheet)
+
+
+def bladder_blaveri(path: Path) -> Cohort:
+    """Return the T stages of Blaveri et al. (2005), in which 0 is Ta."""
+    expression, sheet = _tumours(path, "T")
+    return Cohort(expression, sheet["T"], range(5), sheet=sheet)
+
+
+def bladder_stransky(newer: Path, older: Path) -> Cohort:
+    """Return the T stages of Stransky et al. (2006), from two arrays that were normalised apart."""
+    arrays = {"GPL8300": _tumours(newer, "T"), "GPL91": _tumours(older, "T")}
+    expression = pd.concat([values for values, _ in arrays.values()], join="inner")
+    sheet = pd.concat([own.assign(array=name) for name, (_, own) in arrays.items()])
+    single = ~expression.columns.str.contains("///")
+    return Cohort(expression.loc[:, single], sheet["T"], range(5), sheet=sheet)
 
 
 def alon(path: Path) -> Cohort:
@@ -56,6 +96,16 @@ def golub(path: Path) -> Cohort:
 def shipp(path: Path) -> Cohort:
     """Return the lymphomas of Shipp et al. (2002)."""
     return _two_classes(_read(path, "shipp"), {"DLBCL": "DLBCL", "FL": "FL"})
+
+
+def _tumours(path: Path, label: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the values and the sheet of an ExpressionSet's labelled tumours."""
+    series = _read(path, path.stem)
+    sheet = series.phenoData.data.query("sample_type == 'tumor'").dropna(subset=label)
+    sheet = sheet.dropna(axis=1, how="all").drop(columns="uncurated_author_metadata")
+    expression = series.assayData["exprs"].to_pandas().T.loc[sheet.index]
+    # R's NA is a signalling NaN, on which arithmetic warns.
+    return expression.mask(expression.isna()), sheet.astype({label: int})
 
 
 def _two_classes(data: dict[str, Any], names: dict[str, str]) -> Cohort:

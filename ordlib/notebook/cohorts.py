@@ -1,4 +1,4 @@
-"""The seven ordinal cohorts of notebooks 09 and 10. ``data/README.md`` describes them."""
+"""The ordinal cohorts of notebooks 09 and 10. ``data/README.md`` describes them."""
 
 import os
 from pathlib import Path
@@ -13,6 +13,9 @@ _IN_FOLDER = {
     "colon_cptac_mirna": ("STAGE", "none"),
 }
 SEVEN = ["leukemia", "prostate", "breast", "ovarian_karlan", *_IN_FOLDER]
+# AUTO was developed on the seven, and not on these.
+UNSEEN = ["breast_scanb", "breast_sotiriou", "breast_hatzis", "bladder_stransky"]
+ELEVEN = SEVEN + UNSEEN
 
 
 def available(name: str, folder: str = "") -> bool:

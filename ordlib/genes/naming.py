@@ -1,0 +1,152 @@
+"""From the ids that files use to current human gene symbols, by the tables that ship beside."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import pandas as pd
+
+from ordlib._plumbing.text import fold, is_missing, listing, text
+
+PLATFORMS = {"GPL96": "HG-U133A", "GPL8300": "HG-U95Av2"}
+SEVERAL = "///"  # Between the genes of a probe that reads more than one.
+
+_ENSEMBL = re.compile(r"ENSG\d{11}(?!\d)", re.IGNORECASE)
+# G1 and x2 are column numbers, and Actb is a mouse's gene, far more often than old human symbols.
+_NOT_HUMAN = re.compile(r"[A-Za-z]\d+|[A-Z][a-z][a-z\d]*")
+
+
+def symbols(features: Iterable[str], own: Any = None, annotation: Any = None) -> pd.Series:
+    """Return each feature's current gene symbol, or its id where none is known.
+
+    Parameters
+    ----------
+    features : iterable of str
+        Symbols, Ensembl or Entrez ids, or probes.
+    own : Series or dict, optional
+        The symbols that the file itself gave, by feature id. They come before the shipped tables.
+    annotation : str, Series or dict, optional
+        One of `PLATFORMS`, or genes by feature id. It comes before all else.
+
+    Examples
+    --------
+    >>> symbols(["1389_at", "ENSG00000141510.18", "KIAA0101"]).tolist()
+    ['MME', 'TP53', 'PCLAF']
+    """
+    ids = list(features)
+    found = _resolved(ids)
+    for table in (own, annotation_table(annotation)):
+        if table is not None:
+            given = {text(key): text(gene) for key, gene in table.items() if not is_missing(gene)}
+            places = [place for place, name in enumerate(ids) if name in given]
+            for place, gene in zip(
+                places, _resolved([given[ids[at]] for at in places]), strict=True
+            ):
+                found[place] = gene
+    return pd.Series(found, pd.Index(ids, dtype="str", name="feature"), "str", "symbol")
+
+
+def single(named: pd.Series) -> pd.Series:
+    """Return those of `symbols`' results that stand for one gene."""
+    unchanged = named == named.index
+    if unchanged.mean() < 2 / 3:  # Ids of this kind have symbols, so the others are no genes.
+        named = named[~unchanged | named.isin(_human()["symbol"])]
+    return named[~named.str.contains(SEVERAL, regex=False)]
+
+
+def platform_name(annotation: Any) -> str | None:
+    """Return the known platform that `annotation` names, by accession or by array."""
+    spelling = re.sub(r"[\W_]", "", fold(annotation))
+    for accession, array in PLATFORMS.items():
+        if spelling in (accession.lower(), array.lower().replace("-", "")):
+            return accession
+    return None
+
+
+def annotation_table(annotation: Any) -> Mapping[Any, Any] | None:
+    """Return genes by feature id, from a platform's name or from such a table itself."""
+    if annotation is None or isinstance(annotation, Mapping | pd.Series):
+        return annotation
+    if isinstance(annotation, str) and (not annotation or (known := platform_name(annotation))):
+        return _probes(known) if annotation and known else None
+    raise ValueError(
+        f"annotation must be one of {listing(PLATFORMS)}, or a Series from feature ids to genes; "
+        f"not {listing([annotation])}. read_cohort also takes the path of such a table."
+    )
+
+
+def current(name: str) -> str:
+    """Return today's symbol for one that may be an earlier one, or in another letter case."""
+    known = _by_name()
+    return known.get(name) or (
+        name if _NOT_HUMAN.fullmatch(name) else known.get(name.upper(), name)
+    )
+
+
+def _resolved(names: list[str]) -> list[str]:
+    table = dict(_by_id("ensembl"))
+    # Numbers and probes mean other things elsewhere, so a table must know many of the names.
+    if _are_entrez(names):
+        table |= _by_id("entrez")
+    n_probes = sum(name.endswith("_at") for name in names)
+    for platform in PLATFORMS if n_probes else ():
+        if sum(map(_probes(platform).__contains__, names)) > n_probes / 3:
+            table |= _probes(platform)
+
+    def symbol(name: str) -> str:
+        key = found[0].upper() if (found := _ENSEMBL.match(name)) else name
+        if re.fullmatch(r"[A-Za-z][^|]*\|\d+", name):  # TCGA's TP53|7157
+            return current(name.partition("|")[0])
+        return table.get(key) or current(name)
+
+    return [symbol(name) for name in names]
+
+
+def _are_entrez(names: list[str]) -> bool:
+    numbers = {name for name in names if name.isdecimal()}
+    if not numbers:
+        return False
+    span = max(map(int, numbers)) - min(map(int, numbers)) + 1
+    row_numbers = len(numbers) > max(0.9 * span, 1)
+    return not row_numbers and len(numbers & _by_id("entrez").keys()) >= 0.8 * len(numbers)
+
+
+def _table(name: str) -> pd.DataFrame:
+    with (files("ordlib.genes") / "tables" / f"{name}.tsv.gz").open("rb") as file:
+        return pd.read_csv(file, sep="\t", dtype=object, na_filter=False, compression="gzip")
+
+
+@cache
+def _human() -> pd.DataFrame:
+    return _table("human_genes")
+
+
+@cache
+def _by_id(kind: str) -> dict[str, str]:
+    unique = _human().drop_duplicates(kind, keep=False)
+    return dict(zip(unique[kind], unique["symbol"], strict=True))
+
+
+@cache
+def _by_name() -> dict[str, str]:
+    """A current symbol wins over another gene's earlier one, and an ambiguous one is left out."""
+    human = _human()
+    earlier = human.assign(previous=human["previous"].str.upper().str.split("|")).explode(
+        "previous"
+    )
+    earlier = earlier.drop_duplicates(["previous", "symbol"]).drop_duplicates(
+        "previous", keep=False
+    )
+    pairs = zip(earlier["previous"], earlier["symbol"], strict=True)
+    names = {old: new for old, new in pairs if not _NOT_HUMAN.fullmatch(old)}
+    return names | {key: name for name in human["symbol"] for key in (name, name.upper())}
+
+
+@cache
+def _probes(platform: str) -> dict[str, str]:
+    """The annotations are old, and Entrez ids outlast symbols. A probe with no gene is empty."""
+    by_entrez = _by_id("entrez")
+    rows = _table(platform).itertuples(index=False)
+    return {probe: by_entrez.get(entrez) or current(symbol) for probe, symbol, entrez in rows}
