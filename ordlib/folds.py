@@ -49,10 +49,14 @@ def stratified(
     counts = np.zeros((members.max() + 1, classes.max() + 1), dtype=np.intp)
     np.add.at(counts, (members, classes), 1)
     shares = counts / counts.sum(0)
-    held = np.zeros((n_folds, counts.shape[1]), dtype=np.intp)
-    homes = np.empty(len(counts), dtype=np.intp)
-    # Large groups go first, each to the fold that holds least of its classes, then least in all.
-    for group in np.lexsort((generator.random(len(counts)), -counts.sum(1))):
-        homes[group] = np.lexsort((held.sum(1), (held * shares[group]).sum(1)))[0]
-        held[homes[group]] += counts[group]
+    held, homes = np.zeros((n_folds, counts.shape[1])), np.empty(len(counts), dtype=np.intp)
+    sizes = np.zeros(n_folds, dtype=np.intp)
+    # Large groups tend to go first, which evens the folds out. If they always did, groups of
+    # unequal size would fall alike in every repeat.
+    for group in np.argsort(counts.sum(1) * (generator.random(len(counts)) - 1), kind="stable"):
+        # Each goes to the fold that holds least of its classes, then least in all.
+        crowding = (held * shares[group]).sum(1).astype(np.float32)
+        homes[group] = np.lexsort((sizes, crowding))[0]
+        held[homes[group]] += shares[group]
+        sizes[homes[group]] += counts[group].sum()
     return homes[members]

@@ -143,8 +143,10 @@ class Screen:
             columns, limit = self.usable(fold), 1
         if not len(columns):
             return np.zeros(1, np.intp)
-        # In single precision, scores that differ only by rounding are equal.
+        # In single precision, scores that differ only by rounding are equal, unless they are 0.
         keys = -self.scores(ranking, columns, fold).astype(np.float32)
+        if isinstance(ranking, str):
+            keys[keys > -1e-9] = 0
         if limit is not None and limit < len(keys):
             near = ~(keys > np.partition(keys, limit - 1)[limit - 1])
             columns, keys = columns[near], keys[near]
