@@ -169,10 +169,12 @@ def test_enet_keeps_replicates_together():
 def test_enet_scores_a_fold_that_lacks_a_class():
     features, labels, _ = draw(4, n_classes=3)
     held = (labels == 1) | (np.arange(27) < 4)
-    path = elastic_net_path(features, labels, rows=~held, n_alphas=3)
-    losses = enet._losses(path, features, labels, held)
-    model = make("POLR", alpha=path.alphas[2], l1_ratio=0.5).fit(features[~held], labels[~held])
-    close(losses[:, 2].sum(), -log_likelihood(model, features[held], labels[held]), 1e-5)
+    walk = enet.Walk(features, labels, np.flatnonzero(~held), 0.5, True)
+    losses = enet._losses(walk, np.flatnonzero(held & (labels != 1)), labels, 0.01)
+    model = make("POLR", alpha=0.01, l1_ratio=0.5).fit(features[~held], labels[~held])
+    close(losses.sum(), -log_likelihood(model, features[held], labels[held]), 1e-5)
+    groups = np.where(labels == 1, -1, np.arange(27))
+    assert np.isfinite(make("ENET").fit(features, labels, groups=groups).losses_).all()
     with pytest.raises(ValueError, match="at least two patients"):
         make("ENET").fit(features, labels, groups=labels)
 

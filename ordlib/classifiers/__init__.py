@@ -19,6 +19,7 @@ _TABLE: dict[str, tuple[str, dict[str, Any]]] = {
     "POLR": ("polr.ProportionalOdds", {}),
     "ENET": ("enet.ElasticNetOdds", {}),
     "AUTO": ("auto.Auto", {}),
+    "PANEL": ("panel.Panel", {}),
 }
 
 LABELS = tuple(_TABLE)

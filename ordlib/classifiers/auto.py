@@ -8,10 +8,10 @@ from scipy.special import softmax
 
 from ordlib import measures
 from ordlib.classifiers._base import plain
+from ordlib.classifiers.enet import draw_folds
 from ordlib.classifiers.polr import CumulativeLogit, fit_ridge
-from ordlib.classifiers.solvers.auto_ridge import fit_members
+from ordlib.classifiers.solvers.auto_ridge import CLIP, Split, Splitter, fit_members
 from ordlib.classifiers.solvers.odds_likelihood import log_probabilities, null_thresholds
-from ordlib.folds import stratified
 
 INNER_FOLDS = 5
 # The power of the held-out likelihood that weighs a member. At 1, the luckiest would take all.
@@ -24,7 +24,41 @@ SLOPE_SCALE = 1.25
 SIGNATURE_SIZE, SIGNATURE_SHARE = 50, 0.2
 
 
-class Auto(CumulativeLogit):
+class CalibratedRidge(CumulativeLogit):
+    """What AUTO and PANEL share: inner folds, clipped values and the call of least cost."""
+
+    selects_features = True
+
+    costs: measures.Costs
+    balanced: bool
+    random_state: int | None
+    bounds_: np.ndarray
+
+    def _prepare(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Set what the call needs; return the features, the codes and each sample's inner fold."""
+        features, codes = self._check_training(X, y)
+        self.costs_ = self._costs(self.costs)
+        self.class_prior_ = np.bincount(codes) / len(codes)
+        return plain(features), codes, draw_folds(codes, INNER_FOLDS, self.random_state, groups)
+
+    def _keep(self, whole: Split, effects: np.ndarray) -> np.ndarray:
+        """Set the support and its bounds; return the effects of z-scores as coefficients."""
+        used = np.atleast_2d(effects).any(0)
+        self.support_ = np.flatnonzero(used)
+        self.bounds_ = (whole.centre + np.outer([-CLIP, CLIP], whole.spread)) * used
+        return effects / np.where(used, whole.spread, 1)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the class of least expected cost."""
+        weights = self.predict_proba(X) / (self.class_prior_ if self.balanced else 1)
+        risks = weights @ self.costs_
+        # With no signal two middle classes can tie, which rounding error must not settle.
+        return self.classes_[(risks <= risks.min(1, keepdims=True) * (1 + 1e-9)).argmax(1)]
+
+
+class Auto(CalibratedRidge):
     """A blend of dense and sparse ridge regressions with calibrated probabilities (AUTO).
 
     One score predicts the grade, and one more predicts each cut "above class k". Each is a blend
@@ -52,6 +86,8 @@ class Auto(CumulativeLogit):
         The grade's model, ``logit P(y <= classes_[k]) = thresholds_[k] - x . coef_``.
     cut_coef_, cut_thresholds_ : numpy.ndarray
         The cuts' models, in the same form with a row of coefficients for each k.
+    cut_share_ : float
+        The part of each probability that the cuts' models give.
     class_prior_, costs_ : numpy.ndarray
         The training shares of the classes, and the costs between them.
     support_, signature_ : numpy.ndarray
@@ -67,7 +103,8 @@ class Auto(CumulativeLogit):
     (7, True)
     """
 
-    selects_features = True
+    has_formula = False
+    cut_share_ = 1 / 3  # What a model saved without one was fitted with.
 
     def __init__(
         self, costs: measures.Costs = None, balanced: bool = True, random_state: int | None = None
@@ -78,35 +115,33 @@ class Auto(CumulativeLogit):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Blend, calibrate and fit. Samples with the same value in `groups` share an inner fold."""
-        features, codes = self._check_training(X, y)
-        features, n_patients = plain(features), _count_patients(groups, len(codes))
-        self.costs_ = self._costs(self.costs)
-        self.class_prior_ = np.bincount(codes) / len(codes)
+        features, codes, folds = self._prepare(X, y, groups)
+        n_patients = len(codes if groups is None else np.unique(np.asarray(groups)))
         above = (codes > np.arange(codes.max())[:, None]).astype(np.intp)
         targets = np.vstack([np.diff(self.positions_) @ above, above]).astype(float)
+        splitter = Splitter(features, targets)
+        parts = []
+        for fold in np.unique(folds):
+            split = splitter.split(folds == fold)
+            parts.append([split.held_out.T @ members.T for members in fit_members(split)])
+        places = np.argsort(np.argsort(folds, kind="stable"))
+        whole = splitter.split(np.zeros(len(codes), bool))
 
-        generator = np.random.default_rng(self.random_state or 0)
-        folds = stratified(codes, INNER_FOLDS, generator, groups)
-        held_out = _held_out_scores(features, targets, folds)
-        members = fit_members(features, targets, np.arange(len(codes)))
-
-        coefficients, thresholds = np.zeros((len(targets), features.shape[1])), []
-        for row, (scores, labels) in enumerate(zip(held_out, [codes, *above], strict=True)):
+        effects, thresholds = np.empty((len(targets), features.shape[1])), []
+        for row, members in enumerate(fit_members(whole)):
+            scores = np.vstack([part[row] for part in parts], dtype=float)[places]
             weights = blend(scores, targets[row], n_patients)
-            cuts, slope = calibrate(scores @ weights, labels)
-            blended = slope * weights @ members.coefficients[row]
-            coefficients[row, members.used] = blended
-            thresholds.append(cuts + members.origin @ blended)
-        self.coef_, self.thresholds_ = coefficients[0], thresholds[0]
-        self.cut_coef_, self.cut_thresholds_ = coefficients[1:], np.concatenate(thresholds[1:])
-        self.bounds_ = np.zeros((2, features.shape[1]))
-        self.bounds_[:, members.used] = members.bounds
+            cuts, slope = calibrate(scores @ weights, above[row - 1] if row else codes)
+            effects[row] = (slope * weights).astype(members.dtype) @ members
+            thresholds.append(cuts)
+        coefficients = self._keep(whole, effects)
+        self.coef_, self.cut_coef_, self.cut_share_ = coefficients[0], coefficients[1:], CUT_SHARE
+        self.thresholds_ = thresholds[0] + self.coef_ @ whole.origin
+        self.cut_thresholds_ = np.concatenate(thresholds[1:]) + self.cut_coef_ @ whole.origin
 
-        self.support_ = np.flatnonzero(coefficients.any(0))
-        overall = (1 - CUT_SHARE) * self.coef_ + CUT_SHARE * self.cut_coef_.mean(0)
-        effects = abs(overall) * np.ptp(self.bounds_, axis=0)
-        largest = np.argsort(-effects, kind="stable")[:SIGNATURE_SIZE]
-        self.signature_ = largest[effects[largest] > SIGNATURE_SHARE * effects.max()]
+        overall = abs((1 - CUT_SHARE) * effects[0] + CUT_SHARE * effects[1:].mean(0))
+        strong = np.flatnonzero(overall > SIGNATURE_SHARE * overall.max())
+        self.signature_ = strong[np.argsort(-overall[strong], kind="stable")[:SIGNATURE_SIZE]]
         return self
 
     def log_posterior(self, X: ArrayLike) -> np.ndarray:
@@ -116,40 +151,8 @@ class Auto(CumulativeLogit):
         # Separate models can cross; sorting makes their cumulative probabilities rise again.
         logits = np.sort(self.cut_thresholds_ - values @ self.cut_coef_.T)
         with np.errstate(divide="ignore"):  # Equal logits leave the class between them nothing.
-            by_cuts = log_probabilities(np.zeros(len(values)), logits)
-        return np.logaddexp(np.log(1 - CUT_SHARE) + by_grade, np.log(CUT_SHARE) + by_cuts)
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return the class of least expected cost."""
-        weights = self.predict_proba(X) / (self.class_prior_ if self.balanced else 1)
-        risks = weights @ self.costs_
-        # With no signal two middle classes can tie, which rounding error must not settle.
-        return self.classes_[(risks <= risks.min(1, keepdims=True) * (1 + 1e-9)).argmax(1)]
-
-
-def _count_patients(groups: ArrayLike | None, n_samples: int) -> int:
-    if groups is None:
-        return n_samples
-    if np.shape(groups) != (n_samples,):
-        raise ValueError(f"groups has shape {np.shape(groups)}. Give one for each sample.")
-    n_patients = len(np.unique(np.asarray(groups)))
-    if n_patients < 2:
-        raise ValueError("All samples are in one group. Inner folds need at least two patients.")
-    return n_patients
-
-
-def _held_out_scores(
-    features: np.ndarray, targets: np.ndarray, folds: np.ndarray
-) -> list[np.ndarray]:
-    """Return, for each target, every sample's scores by members that never saw its fold."""
-    parts = [
-        fit_members(features, targets, np.flatnonzero(folds != fold)).scores(
-            features[folds == fold]
-        )
-        for fold in np.unique(folds)
-    ]
-    places = np.argsort(np.argsort(folds, kind="stable"))
-    return [np.vstack(scores)[places] for scores in zip(*parts, strict=True)]
+            by_cuts = np.log(self.cut_share_) + log_probabilities(np.zeros(len(values)), logits)
+        return np.logaddexp(np.log1p(-self.cut_share_) + by_grade, by_cuts)
 
 
 def blend(scores: np.ndarray, target: np.ndarray, n_patients: int) -> np.ndarray:

@@ -10,10 +10,15 @@ from numpy.typing import ArrayLike
 from ordlib.classifiers._base import plain
 from ordlib.classifiers.polr import CumulativeLogit
 from ordlib.classifiers.solvers.odds_likelihood import log_probabilities
-from ordlib.classifiers.solvers.odds_path import PenaltyPath, elastic_net_path
+from ordlib.classifiers.solvers.odds_path import Walk, elastic_net_path
 from ordlib.folds import stratified
 
 __all__ = ["ElasticNetOdds", "elastic_net_path"]
+
+# The search ends once the penalty has fallen to this share of the best one so far.
+PATIENCE = 0.4
+# The folds only compare penalties, which takes fewer digits than the final fit.
+FOLD_TOLERANCE = 1e-5
 
 
 class ElasticNetOdds(CumulativeLogit):
@@ -27,8 +32,8 @@ class ElasticNetOdds(CumulativeLogit):
     l1_ratio : float
         Above 0, and at most 1 (the lasso). Lower values keep more of a set of correlated genes.
     n_alphas, smallest : int, float
-        The number of penalties tried, from the least that keeps no feature down to `smallest`
-        times that.
+        The number of penalties, from the least that keeps no feature down to `smallest` times
+        that. They are tried in that order, until the held-out likelihood has stopped improving.
     inner_folds : int
         The folds that choose among them.
     standardize : bool
@@ -80,49 +85,57 @@ class ElasticNetOdds(CumulativeLogit):
         features, codes = self._check_training(X, y)
         if not isinstance(self.inner_folds, Integral) or self.inner_folds < 2:
             raise ValueError(f"inner_folds must be 2 or more, not {self.inner_folds!r}.")
-        if groups is not None and np.shape(groups) != codes.shape:
-            raise ValueError(f"groups has shape {np.shape(groups)}. Give one for each sample.")
         features = plain(features)
-        fit_path = partial(
-            elastic_net_path,
-            features,
-            codes,
-            l1_ratio=self.l1_ratio,
-            n_alphas=self.n_alphas,
-            smallest=self.smallest,
-            standardize=self.standardize,
-        )
-        whole = fit_path()
-        generator = np.random.default_rng(self.random_state or 0)
-        folds = stratified(codes, self.inner_folds, generator, groups)
-        losses = [np.empty((0, len(whole.alphas)))]
+        start = partial(Walk, features, codes, l1_ratio=self.l1_ratio, standardize=self.standardize)
+        whole = start(np.arange(len(codes)))
+        alphas = whole.penalties(self.n_alphas, self.smallest)
+        folds = draw_folds(codes, self.inner_folds, self.random_state, groups)
+        trials = []
         for fold in np.unique(folds):
-            held = folds == fold
-            if len(np.unique(codes[~held])) > 1:
-                path = fit_path(whole.alphas, rows=~held)
-                losses.append(_losses(path, features, codes, held))
-        held_out = np.vstack(losses)
-        if not len(held_out):
+            rows = np.flatnonzero(folds != fold)
+            # A class that the fold never saw is equally impossible at every penalty.
+            held = np.flatnonzero((folds == fold) & np.isin(codes, codes[rows]))
+            if len(held) and np.ptp(codes[rows]):
+                trials.append((start(rows, tolerance=FOLD_TOLERANCE), held))
+        if not trials:
             raise ValueError(
                 "The penalty cannot be chosen: no class is on both sides of a fold. "
                 "Each class needs samples from at least two patients."
             )
 
-        self.alphas_, self.losses_ = whole.alphas, held_out.mean(0)
-        best = self.losses_.argmin()
-        self.alpha_ = float(whole.alphas[best])
-        self.coef_, self.thresholds_ = whole.coefficients[best].copy(), whole.thresholds[best]
-        self.support_ = np.flatnonzero(self.coef_)
+        losses, best = [], 0
+        for step, alpha in enumerate(alphas):
+            losses.append(
+                np.concatenate([_losses(*trial, codes, alpha) for trial in trials]).mean()
+            )
+            if losses[step] < losses[best] - 1e-9:  # Rounding must not settle a tie.
+                best = step
+            elif alpha < PATIENCE * alphas[best]:
+                break
+        self.alphas_, self.losses_ = alphas[: len(losses)], np.array(losses)
+        self.alpha_, self.coef_ = float(alphas[best]), np.zeros(features.shape[1])
+        for alpha in alphas[: best + 1]:
+            used, coefficients, self.thresholds_ = whole.step(alpha)
+        self.coef_[used], self.support_ = coefficients, np.sort(used)
         effects = abs(self.coef_[self.support_]) * features[:, self.support_].std(0)
         self.signature_ = self.support_[np.argsort(-effects, kind="stable")]
         return self
 
 
-def _losses(
-    path: PenaltyPath, features: np.ndarray, codes: np.ndarray, held: np.ndarray
+def draw_folds(
+    codes: np.ndarray, n_folds: int, random_state: int | None, groups: ArrayLike | None
 ) -> np.ndarray:
-    """Return minus the log-likelihood of each held-out sample (row) at each penalty."""
-    # A class that the fold never saw is equally impossible at every penalty.
-    rows = np.flatnonzero(held & np.isin(codes, path.classes))
-    logs = log_probabilities(path.scores(features)[rows], path.thresholds)
-    return -logs[np.arange(len(rows)), :, path.classes.searchsorted(codes[rows])]
+    """Return each sample's fold, for an estimator that cross-validates within its own fit."""
+    if groups is not None and np.shape(groups) != codes.shape:
+        raise ValueError(f"groups has shape {np.shape(groups)}. Give one for each sample.")
+    folds = stratified(codes, n_folds, np.random.default_rng(random_state or 0), groups)
+    if not np.ptp(folds):
+        raise ValueError("All samples are in one group. Inner folds need at least two patients.")
+    return folds
+
+
+def _losses(walk: Walk, held: np.ndarray, codes: np.ndarray, alpha: float) -> np.ndarray:
+    """Step to `alpha`, and return minus the log-likelihood of each held-out sample."""
+    used, coefficients, thresholds = walk.step(alpha)
+    logs = log_probabilities(walk.X[np.ix_(held, used)] @ coefficients, thresholds)
+    return -logs[np.arange(len(held)), walk.classes.searchsorted(codes[held])]

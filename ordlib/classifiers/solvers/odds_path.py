@@ -91,68 +91,82 @@ def elastic_net_path(
     if X.ndim != 2 or y.shape != X.shape[:1]:
         raise ValueError(f"X has shape {X.shape} and y {y.shape}. Give one label per row of X.")
     rows = np.arange(len(y)) if rows is None else np.arange(len(y))[np.asarray(rows)]
-    classes, codes = np.unique(y[rows], return_inverse=True)
-    if len(classes) < 2:
-        raise ValueError("The labels hold only one class; at least two are needed.")
-    if not 0 <= l1_ratio <= 1:
-        raise ValueError(f"l1_ratio must be between 0 and 1, not {l1_ratio}.")
-    means, factors = scaling(X, rows, standardize)
-    if not np.isfinite(means).all():
-        column = np.argmin(np.isfinite(means))
-        raise ValueError(f"Column {column} of X has missing or infinite values. Impute them.")
-
-    n = len(rows)
-    thresholds, terms = null_thresholds(codes), np.empty((3, n))
-    loss(np.zeros(n), codes, thresholds, terms, np.empty_like(thresholds))
-    pulls = np.abs(correlations(X, rows, means, terms[0])) * factors
-    previous = pulls.max()
+    walk = Walk(X, y, rows, l1_ratio, standardize, tolerance)
     if alphas is None:
-        alphas = _penalties(previous / n, l1_ratio, n_alphas, smallest)
+        alphas = walk.penalties(n_alphas, smallest)
     alphas = np.atleast_1d(np.asarray(alphas, dtype=float))
     if not (np.isfinite(alphas) & (alphas > 0)).all():
         raise ValueError(f"Every penalty must be positive, but alphas is {alphas}.")
+    coefficients, thresholds = np.zeros((len(alphas), X.shape[1])), []
+    for row, alpha in zip(coefficients, alphas, strict=True):
+        used, values, cuts = walk.step(alpha)
+        row[used] = values
+        thresholds.append(cuts)
+    return PenaltyPath(alphas, coefficients, np.array(thresholds), walk.classes)
 
-    path = PenaltyPath(
-        alphas,
-        np.zeros((len(alphas), X.shape[1])),
-        np.empty((len(alphas), len(thresholds))),
-        classes,
-    )
-    working, coefficients = np.empty(0, dtype=np.intp), np.empty(0)
-    for step, alpha in enumerate(alphas):
-        lasso, ridge = n * alpha * l1_ratio, n * alpha * (1 - l1_ratio)
-        working, coefficients = working[coefficients != 0], coefficients[coefficients != 0]
-        entering = _strongest(pulls, working, max(2 * lasso - max(previous, lasso), 0))
+
+class Walk:
+    """The solver between two penalties, so that a caller can stop where it has seen enough."""
+
+    def __init__(
+        self, X: np.ndarray, y: np.ndarray, rows: np.ndarray, l1_ratio: float, standardize: bool,
+        tolerance: float = 1e-7,
+    ) -> None:  # fmt: skip
+        self.X, self.rows, self.l1_ratio, self.tolerance = X, rows, l1_ratio, tolerance
+        self.classes, self.codes = np.unique(y[rows], return_inverse=True)
+        if len(self.classes) < 2:
+            raise ValueError("The labels hold only one class; at least two are needed.")
+        if not 0 <= l1_ratio <= 1:
+            raise ValueError(f"l1_ratio must be between 0 and 1, not {l1_ratio}.")
+        self.means, self.factors = scaling(X, rows, standardize)
+        if not (finite := np.isfinite(self.means)).all():
+            raise ValueError(
+                f"Column {finite.argmin()} of X has missing or infinite values. Impute them."
+            )
+        self.thresholds, terms = null_thresholds(self.codes), np.empty((3, len(rows)))
+        loss(np.zeros(len(rows)), self.codes, self.thresholds, terms, self.thresholds.copy())
+        self.pulls = self._pulls(terms[0])
+        self.lasso = self.pulls.max()
+        self.used, self.coefficients = np.empty(0, dtype=np.intp), np.empty(0)
+
+    def penalties(self, n_alphas: int, smallest: float) -> np.ndarray:
+        """The default penalties. Ask before the first step."""
+        if self.l1_ratio == 0:
+            raise ValueError("With l1_ratio=0 no feature is dropped. Raise it, or give alphas.")
+        if n_alphas < 1 or not 0 < smallest <= 1:
+            raise ValueError(
+                "n_alphas must be at least 1 and smallest in (0, 1], "
+                f"not {n_alphas} and {smallest}."
+            )
+        # A hair above the bound, so that rounding cannot let the first feature in.
+        largest = self.lasso / len(self.rows) / self.l1_ratio * (1 + 1e-9)
+        return (largest or 1.0) * np.geomspace(1, smallest, n_alphas)
+
+    def step(self, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Solve at `alpha`. Returns the features in use, their coefficients and the thresholds."""
+        lasso, ridge = len(self.rows) * alpha * np.array([self.l1_ratio, 1 - self.l1_ratio])
+        working, coefficients = self.used, self.coefficients
+        entering = _strongest(self.pulls, working, max(2 * lasso - max(self.lasso, lasso), 0))
         while True:
             working = np.concatenate([working, entering])
             coefficients = np.concatenate([coefficients, np.zeros(len(entering))])
-            columns = gather(X, rows, working, means, factors)
+            columns = gather(self.X, self.rows, working, self.means, self.factors)
             residuals, converged = solve(
-                columns, codes, thresholds, coefficients, lasso, ridge, tolerance
+                columns, self.codes, self.thresholds, coefficients, lasso, ridge, self.tolerance
             )
-            pulls = np.abs(correlations(X, rows, means, residuals)) * factors
-            entering = _strongest(pulls, working, lasso)
+            self.pulls = self._pulls(residuals)
+            entering = _strongest(self.pulls, working, lasso)
             if not len(entering):
                 break
         if not converged:
             warn_unconverged()
-        original = coefficients * factors[working]
-        path.coefficients[step, working] = original
-        path.thresholds[step] = thresholds + means[working] @ original
-        previous = lasso
-    return path
+        self.used, self.coefficients = working[coefficients != 0], coefficients[coefficients != 0]
+        self.lasso, original = lasso, self.coefficients * self.factors[self.used]
+        return self.used, original, self.thresholds + self.means[self.used] @ original
 
-
-def _penalties(pull: float, l1_ratio: float, n_alphas: int, smallest: float) -> np.ndarray:
-    """The default penalties, given the largest gradient of the model without features."""
-    if l1_ratio == 0:
-        raise ValueError("With l1_ratio=0 no feature is ever dropped. Raise it, or give alphas.")
-    if n_alphas < 1 or not 0 < smallest <= 1:
-        raise ValueError(
-            f"n_alphas must be at least 1 and smallest in (0, 1], not {n_alphas} and {smallest}."
-        )
-    # A hair above the bound, so that rounding cannot let the first feature in.
-    return (pull / l1_ratio * (1 + 1e-9) or 1.0) * np.geomspace(1, smallest, n_alphas)
+    def _pulls(self, residuals: np.ndarray) -> np.ndarray:
+        """The size of the loss's gradient by each scaled feature."""
+        return np.abs(correlations(self.X, self.rows, self.means, residuals)) * self.factors
 
 
 def _strongest(pulls: np.ndarray, working: np.ndarray, bound: float) -> np.ndarray:
