@@ -9,6 +9,9 @@ quoted = '$(subst ','\'',$1)'
 given := $(foreach name,$(.VARIABLES),$(if $(filter command line,$(origin $(name))),$(name)))
 parameters := $(foreach name,$(sort $(filter-out PYTHON NOTEBOOK NOTEBOOKS,$(given))),\
 	$(call quoted,$(name)=$(value $(name))))
+# Exporting a variable would evaluate any $(...) in its value.
+unexport $(given)
+MAKEOVERRIDES =
 commands = $(BIN)/python -c 'import sys; from ordlib.notebook import commands; commands.$1(*sys.argv[1:])'
 
 .PHONY: run test lab lint batch reproduce
@@ -24,8 +27,9 @@ test: .venv/development
 		-n auto --maxprocesses 4 --dist loadscope --no-loadscope-reorder --doctest-modules \
 		--nbval --nbval-sanitize-with tests/nbval.cfg tests ordlib notebooks/*.ipynb
 
+# JupyterLab, on copies of the notebooks under lab/, which git ignores.
 lab: .venv/base
-	$(BIN)/jupyter lab notebooks/$(NOTEBOOK).ipynb
+	@$(call commands,lab) $(NOTEBOOK)
 
 lint: .venv/development
 	$(BIN)/ruff check .
@@ -41,10 +45,11 @@ reproduce: .venv/benchmark
 	@$(call commands,reproduce) $(NOTEBOOKS)
 
 install = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
+recent = -c 'import sys; sys.exit(sys.version_info < (3, 11) and "This needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12")'
 
 .venv/base: pyproject.toml constraints.txt
 	@echo "Installing into .venv. This takes a few minutes, once."
-	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(BIN)/python $(recent) 2>/dev/null || { $(PYTHON) $(recent) && $(PYTHON) -m venv --clear .venv; }
 	@$(install) . && touch $@
 
 .venv/development: .venv/base

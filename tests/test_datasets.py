@@ -16,9 +16,19 @@ EXPECTED = {
     "prostate": (3615, {3: 11, 4: 12, 5: 8}),
     "breast": (1000, {1: 62, 2: 121, 3: 51}),
     "ovarian_karlan": (8211, {1: 11, 2: 7, 3: 90, 4: 14}),
+    "breast_scanb": (10000, {"G1": 75, "G2": 178, "G3": 143}),
+    "breast_sotiriou": (7650, {1: 16, 2: 38, 3: 45}),
+    "breast_hatzis": (1689, {1: 32, 2: 179, 3: 259}),
+    "bladder_blaveri": (6225, {0: 17, 1: 10, 2: 14, 3: 26, 4: 13}),
+    "bladder_stransky": (8377, {0: 16, 1: 9, 2: 6, 3: 12, 4: 13}),
     "alon": (2000, {"normal": 22, "tumour": 40}),
     "golub": (7129, {"ALL": 47, "AML": 25}),
     "shipp": (7129, {"DLBCL": 58, "FL": 19}),
+}
+OESTROGEN = {
+    "breast_scanb": "er_status",
+    "breast_sotiriou": "ER.category.LBA..1.positive..0.negative.",
+    "breast_hatzis": "er",
 }
 
 
@@ -37,6 +47,13 @@ def test_a_cohort_has_its_study_s_sizes(name):
     features, sizes = EXPECTED[name]
     assert cohort.expression.shape == (sum(sizes.values()), features)
     assert list(cohort.labels.value_counts(sort=False).items()) == list(sizes.items())
+    if name in OESTROGEN:  # The values, the symbols and the sheet are joined rightly.
+        receptor = cohort.by_symbol().expression["ESR1"]
+        assert receptor.corr(cohort.sheet[OESTROGEN[name]].astype(str) == "1") > 0.5
+    if name == "bladder_stransky":
+        assert (cohort.sheet["array"].nunique(), cohort.batches) == (2, None)
+    if name == "bladder_blaveri":
+        assert cohort.associations().loc["surgery_type", "kappa"] > 0.7
 
 
 @needs_shared

@@ -58,6 +58,21 @@ def test_a_failed_download_says_why_and_leaves_nothing(served, tmp_path, name, c
     assert not list(tmp_path.glob("cache/*"))
 
 
+def test_a_bad_proxy_is_not_called_a_wrong_checksum(served, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", served[1].replace("http", "unheard"))
+    with pytest.raises(OSError, match="proxy setting"):
+        download.fetch(f"{served[1]}/a.csv", "a.csv", CHECKSUM)
+
+
+def test_a_cached_file_is_as_readable_as_any_other(served):
+    folder, address = served
+    (folder / "a.csv").write_bytes(CONTENT)
+    fetched = download.fetch(f"{address}/a.csv", "a.csv")
+    assert fetched.stat().st_mode == (folder / "a.csv").stat().st_mode
+
+
 def test_a_series_is_read_by_its_accession(served, monkeypatch):
     folder, address = served
     monkeypatch.setattr(geo, "SERVER", address)

@@ -32,9 +32,7 @@ def fetch(url: str, name: str, sha256: str | None = None) -> Path:
     logger.setLevel(logging.WARNING)
     try:
         return Path(pooch.retrieve(url, sha256, name, folder, downloader=_transfer))
-    except ValueError as error:
-        cause, reason = "the file that arrived has another SHA-256 than the one expected", error
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, ValueError, EOFError, zlib.error) as error:
         cause, reason = _cause(error), error
     finally:
         logger.setLevel(level)
@@ -51,6 +49,7 @@ def _cache() -> Path:
 
 def _transfer(url: str, target: str, owner: pooch.Pooch | None) -> None:
     """Download to pooch's temporary file, which enters the cache only if this returns."""
+    Path(target).unlink()  # It is private, and a new one is as readable as any other file.
     pooch.HTTPDownloader(timeout=_PATIENCE_SECONDS, chunk_size=2**16)(url, target, owner)
     # GEO publishes no checksums, but a gzip file carries its own.
     if url.endswith(".gz"):
@@ -64,6 +63,10 @@ def _cause(error: Exception) -> str:
         return f"the server answered {response.status_code} {response.reason}"
     if isinstance(error, EOFError | zlib.error | gzip.BadGzipFile):
         return "the file that arrived is cut off or damaged"
+    if isinstance(error, ValueError):
+        if "hash of downloaded file" in str(error):
+            return "the file that arrived has another SHA-256 than the one expected"
+        return f"the address or a proxy setting cannot be used ({error})"
     if hasattr(error, "request"):
         return "there is no connection, or it broke off"
     return f"the cache cannot be written ({error}); set ORDLIB_DATA to another folder"
