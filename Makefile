@@ -24,7 +24,7 @@ run: .venv/base
 test: .venv/development
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	ORDLIB_RUN=$$scratch OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q \
-		-n auto --maxprocesses 4 --dist loadscope --no-loadscope-reorder --doctest-modules \
+		-n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder --doctest-modules \
 		--nbval --nbval-sanitize-with tests/nbval.cfg tests ordlib notebooks/*.ipynb
 
 # JupyterLab, on copies of the notebooks under lab/, which git ignores.

@@ -19,6 +19,22 @@ COHORTS = _folder("ORDLIB_COHORTS")
 FORMATS = _folder("ORDLIB_FORMATS")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tell the workers what must stay together, and start with what takes longest.
+
+    A notebook's cells share a kernel, and a module's tests share fixtures. A replay stands alone.
+    """
+
+    def is_replay(item):
+        return "rerun" in getattr(item, "fixturenames", ())
+
+    items.sort(key=lambda item: (not is_replay(item), item.path.suffix != ".ipynb"))
+    for item in items:
+        if not is_replay(item):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 def _needs(present, reason):
     """Skip where files are absent, except in CI, where the test then fails."""
     return pytest.mark.skipif(not present and not os.environ.get("CI"), reason=reason)
