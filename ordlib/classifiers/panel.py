@@ -17,9 +17,10 @@ DEFAULT_SIZE = 10
 class Panel(CalibratedRidge):
     """A weighted sum of the genes most correlated with the grade, calibrated (PANEL).
 
-    The weights come from a heavy ridge regression, which keeps correlated genes from cancelling
-    each other. Inner folds each choose and weigh genes afresh, and a proportional-odds model on
-    their held-out scores gives the probabilities. The call is made as by `Auto`.
+    Genes that hardly vary are damped in that choice, so all must be in like units. The weights
+    come from a heavy ridge regression, which keeps correlated genes from cancelling each other.
+    Inner folds each choose and weigh genes afresh, and a proportional-odds model on their held-out
+    scores gives the probabilities. The call is made as by `Auto`.
 
     Parameters
     ----------
@@ -93,7 +94,7 @@ class Panel(CalibratedRidge):
 
 def _weights(split: Split, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the chosen genes, and the weights of their z-scores at a penalty of n."""
-    genes = _falling(abs(split.correlations[0]))[:size]
+    genes = _falling(abs(split.correlations[0]) * split.damping())[:size]
     values, (target,) = split.training[genes].astype(float), split.targets
     system = values @ values.T + len(target) * np.eye(len(genes))
     return genes, np.linalg.solve(system, values @ target)

@@ -44,6 +44,11 @@ class Split(NamedTuple):
     spread: np.ndarray
     origin: np.ndarray
 
+    def damping(self) -> np.ndarray:
+        """Near 0 for a feature that hardly varies, 1/2 for the median one, and near 1 beyond."""
+        spread = self.spread
+        return spread / (spread + np.median(spread[spread > 0])) if spread.any() else spread
+
 
 class Splitter:
     """Splits one matrix in turn. Each split overwrites the last, as fresh memory is slow."""
@@ -124,9 +129,8 @@ def fit_members(split: Split) -> list[np.ndarray]:
 
     The first target is the grade; the others are cuts.
     """
-    relevance, spread = abs(split.correlations), split.spread
+    relevance, damping = abs(split.correlations), split.damping()
     relevance[0] = relevance.max(0)  # A gene that marks one step also tells of the grade.
-    damping = spread / (spread + np.median(spread[spread > 0])) if spread.any() else spread
     duals, scales = [], []
     for number, (target, correlation) in enumerate(zip(split.targets, relevance, strict=True)):
         for power, damped in CUT_WEIGHTINGS if number else GRADE_WEIGHTINGS:
