@@ -129,7 +129,7 @@ def test_a_panel_has_the_genes_asked_for_and_no_constant_one(asked, size):
     X[:, 7] = 4.2
     model = make("PANEL", max_features=asked).fit(X, y)
     assert len(model.support_) == size and 7 not in model.support_
-    assert set(model.signature_[:6]) <= set(range(6))
+    assert model.coef_[:6].astype(bool).sum() == min(size, 6)
     assert (model.coef_[:6] * [1, -1, 1, -1, 1, -1] >= 0).all()
 
 
