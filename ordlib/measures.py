@@ -26,7 +26,9 @@ __all__ = [
 
 Costs = str | ArrayLike | None
 
-LOWER_IS_BETTER = frozenset({"mae", "amae", "ranked_probability_score"})
+#: The one measure that takes probabilities, not a confusion matrix.
+PROBABILISTIC = "ranked_probability_score"
+LOWER_IS_BETTER = frozenset({"mae", "amae", PROBABILISTIC})
 
 _GROWTH: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "constant": np.sign,

@@ -1,5 +1,7 @@
 """Tests and intervals for scores from repeated cross-validation."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
@@ -8,6 +10,36 @@ __all__ = ["corrected_t", "holm", "interval", "paired_t", "stability"]
 
 # Scores are ratios of counts, so anything smaller than this is rounding.
 _ROUNDING = 1e-12
+
+
+class Doubt(NamedTuple):
+    """How far a mean of scores may stray: by the variance ``factor * var(scores) + unseen``."""
+
+    factor: float
+    freedom: int
+    unseen: float = 0.0
+
+    @classmethod
+    def of(cls, n_scores: int, n_folds: float = np.inf) -> Self:
+        """Return that of Nadeau and Bengio or, with no folds, that of independent scores."""
+        if n_scores < 2:
+            raise ValueError("A t-test needs at least 2 scores. Run more repeats.")
+        return cls(1 / n_scores + 1 / (n_folds - 1), n_scores - 1)
+
+    def test(self, differences: ArrayLike) -> tuple[float, float]:
+        """Return t and the one-sided p for a mean above 0."""
+        mean, error = np.ravel(differences).mean(), self._error(differences)
+        if abs(mean) < _ROUNDING:
+            return 0.0, 0.5
+        t = np.copysign(np.inf, mean) if error < _ROUNDING else mean / error
+        return float(t), float(stdtr(self.freedom, -t))
+
+    def margin(self, scores: ArrayLike, level: float = 0.95) -> float:
+        """Return half the width of the interval for the mean."""
+        return float(stdtrit(self.freedom, (1 + level) / 2) * self._error(scores))
+
+    def _error(self, scores: ArrayLike) -> float:
+        return np.sqrt(np.ravel(scores).var(ddof=1) * self.factor + self.unseen)
 
 
 def paired_t(differences: ArrayLike) -> tuple[float, float]:
@@ -20,7 +52,7 @@ def paired_t(differences: ArrayLike) -> tuple[float, float]:
     >>> np.round(paired_t([1, 2, 3]), 3)
     array([3.464, 0.037])
     """
-    return _t_test(_checked(differences), 0.0)
+    return Doubt.of(np.size(differences)).test(differences)
 
 
 def corrected_t(differences: ArrayLike, n_folds: int) -> tuple[float, float]:
@@ -33,14 +65,13 @@ def corrected_t(differences: ArrayLike, n_folds: int) -> tuple[float, float]:
     n_folds : int
         The number of outer folds, which sets the ratio of test to training samples.
     """
-    return _t_test(_checked(differences), 1 / (n_folds - 1))
+    return Doubt.of(np.size(differences), n_folds).test(differences)
 
 
 def interval(values: ArrayLike, n_folds: int, level: float = 0.95) -> tuple[float, float]:
     """Return the interval for the mean of per-fold scores that goes with `corrected_t`."""
-    scores = _checked(values)
-    half = stdtrit(len(scores) - 1, (1 + level) / 2) * _error(scores, 1 / (n_folds - 1))
-    return float(scores.mean() - half), float(scores.mean() + half)
+    mean, half = np.ravel(values).mean(), Doubt.of(np.size(values), n_folds).margin(values, level)
+    return float(mean - half), float(mean + half)
 
 
 def holm(p: ArrayLike) -> np.ndarray:
@@ -51,10 +82,9 @@ def holm(p: ArrayLike) -> np.ndarray:
     >>> holm([0.04, 0.01, 0.5])
     array([0.08, 0.03, 0.5 ])
     """
-    values = np.asarray(p, dtype=float)
-    order = np.argsort(values)
-    stepped = np.maximum.accumulate(values[order] * np.arange(len(values), 0, -1))
-    return np.minimum(stepped, 1)[np.argsort(order)]
+    from statsmodels.stats.multitest import multipletests  # Workers need not import it.
+
+    return multipletests(p, method="holm")[1] if np.size(p) else np.empty(0)
 
 
 def stability(counts: ArrayLike, n_selections: int, n_features: int) -> float:
@@ -80,22 +110,3 @@ def stability(counts: ArrayLike, n_selections: int, n_features: int) -> float:
         return np.nan
     variance = n_selections / (n_selections - 1) * (shares * (1 - shares)).sum() / n_features
     return float(1 - variance / (density * (1 - density)))
-
-
-def _checked(values: ArrayLike) -> np.ndarray:
-    values = np.ravel(values).astype(float)
-    if len(values) < 2:
-        raise ValueError("A t-test needs at least 2 scores. Run more repeats.")
-    return values
-
-
-def _error(values: np.ndarray, overlap: float) -> float:
-    return np.sqrt(values.var(ddof=1) * (1 / len(values) + overlap))
-
-
-def _t_test(differences: np.ndarray, overlap: float) -> tuple[float, float]:
-    mean, error = differences.mean(), _error(differences, overlap)
-    if abs(mean) < _ROUNDING:
-        return 0.0, 0.5
-    t = mean / error if error >= _ROUNDING else np.copysign(np.inf, mean)
-    return float(t), float(stdtr(len(differences) - 1, -t))

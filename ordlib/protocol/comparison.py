@@ -10,6 +10,7 @@ from ordlib import measures
 from ordlib._plumbing import archive, parallel
 from ordlib.classifiers import THESIS
 from ordlib.cohort import Cohort
+from ordlib.protocol.batches import Standardise
 from ordlib.protocol.checkpoint import describe, resume
 from ordlib.protocol.experiment import Arrays, Experiment, run_repeat
 from ordlib.protocol.recipe import Recipe, whole
@@ -34,21 +35,22 @@ def compare(
     progress: bool = True,
     checkpoint: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
+    hold_out: str | None = None,
 ) -> Study:
     """Compare classifiers by repeated, nested cross-validation (the thesis's Fig. 1).
 
-    Imputing, filtering, ranking and the choice of the number of features are learnt inside each
-    training set. All classifiers and rankings see the same folds, which keep groups together.
-    Repeat i depends only on the seed and i.
+    Standardising of batches, imputing, filtering, ranking and the number of features are learnt
+    inside each training set. All classifiers and rankings see the same folds, which keep groups
+    together. Repeat i depends only on the seed and i.
 
     Parameters
     ----------
     cohort : Cohort
         The samples and their labels.
-    classifiers : list of str, or dict
+    classifiers : str, list of str, or dict
         Labels from `ordlib.classifiers.LABELS`, or a dict from names to labels or scikit-learn
-        classifiers. By default, those of the thesis.
-    rankings : list of str, or dict
+        classifiers. By default, those of the thesis. Text is a list: ``"NB,OPC"``.
+    rankings : str, list of str, or dict
         "basic" (F statistic), "monotonous" (Pearson's correlation with the class), "spearman", or
         "none" (every feature that varies, with no inner loop). A dict may also hold functions
         ``(X, codes) -> score for each feature``, higher being better.
@@ -59,7 +61,7 @@ def compare(
         matrix in `ordlib.measures`, or your own such function, higher being better.
     max_features : int, optional
         The largest number of features to try. By default, one fewer than the samples in the
-        smallest inner training set.
+        smallest inner training set. It is also the size of PANEL, by default 10.
     seed : int
         The source of the folds and of every other random choice.
     n_jobs : int
@@ -74,6 +76,9 @@ def compare(
         missing ones.
     scheduler : str, optional
         The address of a Dask scheduler that is to run the repeats.
+    hold_out : {"batch"}, optional
+        Predict each batch from the others, having adapted the fit on its unlabelled samples.
+        The batches are then the folds of one repeat, whatever `repeats` and `outer_folds` say.
 
     Returns
     -------
@@ -87,8 +92,8 @@ def compare(
     <Study: NB, OPC under basic; 2 repeats of 3 folds on 150 samples>
     """
     recipe = Recipe.of(cohort, inner_folds, tune_on, max_features, costs)
-    experiment = Experiment.of(cohort, classifiers, rankings, recipe, outer_folds, seed)
-    repeats = whole("repeats", repeats, 1)
+    experiment = Experiment.of(cohort, classifiers, rankings, recipe, outer_folds, seed, hold_out)
+    repeats = 1 if experiment.hold_out else whole("repeats", repeats, 1)
     experiment.refuse_if_too_large(parallel.local_workers(n_jobs, repeats, scheduler))
     fingerprint = cohort.fingerprint()
     results = resume(
@@ -110,14 +115,21 @@ def _record(cohort: Cohort, experiment: Experiment, results: list[Arrays]) -> Re
         [np.insert(result["selected"], 2, repeat, 1) for repeat, result in enumerate(results)]
     )
     columns, selected[:, -1] = np.unique(selected[:, -1], return_inverse=True)
-    whole_cohort = Screen(experiment.values, experiment.codes, None, None, cohort.detection_limit)
+    values, batches = experiment.values, experiment.batches
+    if batches is not None:
+        values = Standardise.of(values, batches, batches.max() + 1)(values, batches)
+    whole_cohort = Screen(values, experiment.codes, None, None, cohort.detection_limit)
+    features, symbols = cohort.expression.columns[columns], cohort.symbols.iloc[columns]
     by_repeat = ("calls", "confidence", "probabilities", "n_features")
     return Record(
         classifiers=list(experiment.estimators),
         rankings=list(experiment.rankings),
         classes=cohort.classes,
         samples=cohort.labels.index.tolist(),
-        features=cohort.expression.columns[columns].tolist(),
+        features=features.tolist(),
+        symbols=None if symbols.tolist() == features.tolist() else symbols.tolist(),
+        batches=batches,
+        batch_names=experiment.batch_names or None,
         n_candidates=len(whole_cohort.usable()),
         truth=experiment.codes,
         groups=np.arange(len(cohort.labels)) if experiment.groups is None else experiment.groups,

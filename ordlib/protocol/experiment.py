@@ -8,14 +8,18 @@ import numpy as np
 import psutil
 
 from ordlib import folds
+from ordlib._plumbing.text import listing
 from ordlib.cohort import Cohort
+from ordlib.protocol.adapting import adapted
 from ordlib.protocol.estimators import selects, takes_limit
-from ordlib.protocol.fitting import Fitted, fit, fit_all
-from ordlib.protocol.predicting import answer  # noqa: F401
+from ordlib.protocol.fitting import Fitted, fit_all
+from ordlib.protocol.predicting import Answer, answer  # noqa: F401
 from ordlib.protocol.recipe import Recipe, estimators_from, rankings_from, whole
 from ordlib.ranking import Ranking, frozen
 
 Arrays = dict[str, np.ndarray]
+
+FEWEST_TO_ADAPT = 10
 
 
 @dataclass(frozen=True)
@@ -25,14 +29,14 @@ class Experiment:
     values: np.ndarray
     codes: np.ndarray
     groups: np.ndarray | None
+    batches: np.ndarray | None  # As positions in `batch_names`.
+    batch_names: list[str]
     estimators: dict[str, Any]
     rankings: dict[str, Ranking]
     recipe: Recipe
     outer_folds: int
     seed: int
-    #: Each sample's batch, as a position in `batch_names`.
-    batches: np.ndarray | None
-    batch_names: list[str]
+    hold_out: bool
 
     @classmethod
     def of(
@@ -43,29 +47,23 @@ class Experiment:
         recipe: Recipe,
         outer_folds: int,
         seed: int,
+        hold_out: str | None = None,
     ) -> Self:
         """Check the settings against a cohort. They are those of `ordlib.compare`."""
         groups = None if cohort.groups is None else cohort.groups.factorize()[0]
+        batches, names = (None, []) if cohort.batches is None else cohort.batches.factorize()
         units = len(cohort.codes) if groups is None else groups.max() + 1
-        if whole("outer_folds", outer_folds, 2) > units:
+        if hold_out:
+            _check_hold_out(hold_out, cohort)
+            outer_folds = len(names)
+        elif whole("outer_folds", outer_folds, 2) > units:
             what = "samples" if groups is None else "groups"
             raise ValueError(f"outer_folds is {outer_folds}, but there are only {units} {what}.")
         estimators, orders = estimators_from(classifiers), rankings_from(rankings)
         _warn_of_idle_limit(recipe, estimators, orders)
-        named = getattr(cohort, "batches", None)
-        batches, names = (None, []) if named is None else named.factorize()
-        return cls(
-            frozen(cohort.expression),
-            cohort.codes,
-            groups,
-            estimators,
-            orders,
-            recipe,
-            int(outer_folds),
-            whole("seed", seed, 0),
-            batches,
-            list(names),
-        )
+        data = frozen(cohort.expression), cohort.codes, groups, batches, list(names)
+        design = int(outer_folds), whole("seed", seed, 0), bool(hold_out)
+        return cls(*data, estimators, orders, recipe, *design)
 
     def settings(self) -> dict[str, Any]:
         """Return everything but the data on which a repeat depends."""
@@ -78,7 +76,7 @@ class Experiment:
             "max_features": self.recipe.max_features,
             "costs": self.recipe.costs,
             "seed": self.seed,
-        }
+        } | ({"hold_out": "batch"} if self.hold_out else {})
 
     def refuse_if_too_large(self, n_workers: int) -> None:
         """Refuse estimators that say that they need more memory than this machine has."""
@@ -92,15 +90,76 @@ class Experiment:
                     f"Lower n_jobs, use fewer samples, or leave {name} out."
                 )
 
-    def final_fit(self) -> Fitted:
-        """Fit the first classifier, under the first ranking, to all samples."""
-        estimator, ranking = (next(iter(one.values())) for one in (self.estimators, self.rankings))
-        problem = self.values, self.codes, self.groups, estimator, ranking, self.recipe
-        return fit(*problem, self.stream(), batches=self.batches)
-
     def stream(self, *key: int) -> np.random.SeedSequence:
         """Return a random stream that depends only on the seed and the key."""
         return np.random.SeedSequence(self.seed, spawn_key=key)
+
+    def outer(self, repeat: int) -> np.ndarray:
+        """Return each sample's outer fold in a repeat."""
+        strata, batches = self.codes, self.batches
+        if batches is not None and self.hold_out:
+            return batches
+        if batches is not None and self.groups is None:  # So that every batch is in training.
+            strata = strata * len(self.batch_names) + batches
+        generator = np.random.default_rng(self.stream(repeat))
+        return folds.stratified(strata, self.outer_folds, generator, self.groups)
+
+    def split(self, outer: np.ndarray, fold: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows that train and those that test. No patient is in both."""
+        test = outer == fold
+        barred = test if self.groups is None else np.isin(self.groups, self.groups[test])
+        return np.flatnonzero(~barred), np.flatnonzero(test)
+
+    def fit(self, rows: np.ndarray | None, *key: int) -> list[list[Fitted]]:
+        """Fit every classifier under every ranking to these rows, with the stream of this key."""
+        methods = list(self.estimators.values()), list(self.rankings.values()), self.recipe
+        data = self.values, self.codes, self.groups
+        return fit_all(*data, *methods, self.stream(*key), rows, batches=self.batches)
+
+    def final_fit(self) -> Fitted:
+        """Return the first classifier under the first ranking, fitted to all samples."""
+        return self.fit(None)[0][0]
+
+    def answer(self, fitted: Fitted, training: np.ndarray, test: np.ndarray) -> Answer:
+        """Predict test rows. A batch that training lacks is first adapted to, if large enough."""
+        values, batches = self.values[test][:, fitted.needed], self.batches
+        if batches is None:
+            return fitted.answer(values)
+        result = fitted.answer(values, batches[test])
+        for batch in np.setdiff1d(batches[test], batches[training]):
+            if (own := batches[test] == batch).sum() >= FEWEST_TO_ADAPT:
+                known = fitted.prepare(self.values[training][:, fitted.needed], batches[training])
+                local = adapted(fitted, known, self.codes[training], values[own])
+                for whole_part, part in zip(result, local.answer(values[own]), strict=True):
+                    whole_part[own] = part
+        return result
+
+
+def _check_hold_out(hold_out: str, cohort: Cohort) -> None:
+    batches, groups = cohort.batches, cohort.groups
+    if str(hold_out).strip().lower() != "batch":
+        raise ValueError(
+            f"hold_out must be 'batch' or None, not {hold_out!r}. To hold out by a column of the "
+            "sheet, name it as the cohort's `batch`."
+        )
+    if batches is None or batches.nunique() < 2:
+        raise ValueError(
+            "hold_out='batch' needs at least two batches. Name the sheet's column as the "
+            "cohort's `batch`, or join cohorts with ordlib.pool."
+        )
+    sizes = batches.value_counts()
+    if len(small := sizes.index[sizes < FEWEST_TO_ADAPT]):
+        raise ValueError(
+            f"A held-out batch is adapted on its own samples, which takes {FEWEST_TO_ADAPT}. "
+            f"These have fewer: {listing(small)}. Join them to others, or leave them out."
+        )
+    if groups is not None:
+        spread = groups.groupby(batches).nunique()
+        if len(everyone := spread.index[spread == groups.nunique()]):
+            raise ValueError(
+                f"Every patient has a sample in batch {listing(everyone)}, so holding it out "
+                "leaves nobody to train on. Do without hold_out."
+            )
 
 
 def _warn_of_idle_limit(
@@ -122,26 +181,18 @@ def run_repeat(repeat: int, experiment: Experiment) -> Arrays:
 
     The arrays are those of `ordlib.study.record.Record` without the axis of repeats.
     """
-    values, codes, groups = experiment.values, experiment.codes, experiment.groups
-    recipe, n_folds, batches = experiment.recipe, experiment.outer_folds, experiment.batches
-    estimators, rankings = list(experiment.estimators.values()), list(experiment.rankings.values())
-    generator = np.random.default_rng(experiment.stream(repeat))
-    outer = folds.stratified(codes, n_folds, generator, groups)
-    shape = len(estimators), len(rankings)
-    calls, confidence = np.empty((*shape, len(codes)), np.int16), np.empty((*shape, len(codes)))
-    probabilities = np.empty((*shape, len(codes), recipe.n_classes))
-    n_features, selected = np.empty((*shape, n_folds), np.int32), []
-    for fold in range(n_folds):
-        training, test = np.flatnonzero(outer != fold), np.flatnonzero(outer == fold)
-        seed = experiment.stream(repeat, fold)
-        problem = values, codes, groups, estimators, rankings, recipe, seed, training
-        fits = fit_all(*problem, batches=batches)
-        answers = {}
+    n_samples, rankings = len(experiment.codes), list(experiment.rankings.values())
+    outer, shape = experiment.outer(repeat), (len(experiment.estimators), len(rankings))
+    calls, confidence = np.empty((*shape, n_samples), np.int16), np.empty((*shape, n_samples))
+    probabilities = np.empty((*shape, n_samples, experiment.recipe.n_classes))
+    n_features, selected = np.empty((*shape, experiment.outer_folds), np.int32), []
+    for fold in range(experiment.outer_folds):
+        training, test = experiment.split(outer, fold)
+        fits, answers = experiment.fit(training, repeat, fold), {}
         for row, column in np.ndindex(shape):
             fitted = fits[row][column]
             if id(fitted) not in answers:
-                own = None if batches is None else batches[test]
-                answers[id(fitted)] = fitted.answer(values[test][:, fitted.needed], own)
+                answers[id(fitted)] = experiment.answer(fitted, training, test)
             place = row, column, test
             calls[place], confidence[place], probabilities[place] = answers[id(fitted)]
             n_features[row, column, fold] = len(fitted.places)

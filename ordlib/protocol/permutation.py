@@ -39,12 +39,14 @@ def permutation_test(
     progress: bool = True,
     checkpoint: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
+    hold_out: str | None = None,
     **tuning: Any,
 ) -> Permutations:
     """Test whether the best of these classifiers does better than it would on shuffled labels.
 
     Each permutation reruns everything, from the folds to the choice of the best classifier and
     ranking, so the p-value allows for picking the winner. With groups, patients swap labels.
+    With batches, labels stay within their batch.
 
     Parameters
     ----------
@@ -53,10 +55,10 @@ def permutation_test(
     permutations : int
         The number of shuffles. The smallest possible p is ``1 / (permutations + 1)``.
     measure : str
-        The score to test: a measure of a confusion matrix.
+        The score to test: any measure of `ordlib.Study.scores`.
     repeats : int
         The repeats behind each score, on the true and on the shuffled labels alike.
-    outer_folds, seed, n_jobs, progress, checkpoint, scheduler
+    outer_folds, seed, n_jobs, progress, checkpoint, scheduler, hold_out
         As for `ordlib.compare`.
     **tuning
         Its `inner_folds`, `tune_on`, `max_features` and `costs`.
@@ -67,8 +69,9 @@ def permutation_test(
         A named tuple of ``score``, ``p`` and ``null``.
     """
     recipe = Recipe.of(cohort, **tuning)
-    experiment = Experiment.of(cohort, classifiers, rankings, recipe, outer_folds, seed)
-    measure, repeats = measure_name(measure, "measure"), whole("repeats", repeats, 1)
+    experiment = Experiment.of(cohort, classifiers, rankings, recipe, outer_folds, seed, hold_out)
+    measure = measure_name(measure, "measure", measures.PROBABILISTIC)
+    repeats = 1 if experiment.hold_out else whole("repeats", repeats, 1)
     n_tasks = whole("permutations", permutations, 1) + 1
     experiment.refuse_if_too_large(parallel.local_workers(n_jobs, n_tasks, scheduler))
     results = resume(
@@ -90,27 +93,42 @@ def _best_score(measure: str, repeats: int, number: int, experiment: Experiment)
     """Score the winner on the true labels (number 0) or on a shuffle of them."""
     if number:
         generator = np.random.default_rng(experiment.stream(_SHUFFLES, number))
-        codes = shuffled(experiment.codes, experiment.groups, generator)
+        codes = shuffled(experiment.codes, experiment.groups, generator, experiment.batches)
         experiment = replace(experiment, codes=codes)
-    calls = np.array([run_repeat(repeat, experiment)["calls"] for repeat in range(repeats)])
-    confusions = measures.confusion(experiment.codes, calls, experiment.recipe.n_classes)
-    means = measures.of_confusion(experiment.recipe.costs)[measure](confusions).mean(0)
-    return {"score": np.array(means.flat[(measures.direction(measure) * means).argmax()])}
+    results, truth = [run_repeat(repeat, experiment) for repeat in range(repeats)], experiment.codes
+    if measure == measures.PROBABILISTIC:
+        runs = np.concatenate([result["probabilities"] for result in results], axis=2)
+        flat, truth = runs.reshape(-1, *runs.shape[2:]), np.tile(truth, repeats)
+        means = np.array([measures.ranked_probability_score(truth, run) for run in flat])
+        if np.isnan(means).all():
+            raise ValueError(f"{measure} needs a classifier that gives probabilities.")
+    else:
+        calls = np.array([result["calls"] for result in results])
+        confusions = measures.confusion(truth, calls, experiment.recipe.n_classes)
+        means = measures.of_confusion(experiment.recipe.costs)[measure](confusions).mean(0)
+    return {"score": np.array(means.flat[np.nanargmax(measures.direction(measure) * means)])}
 
 
 def shuffled(
-    codes: np.ndarray, groups: np.ndarray | None, generator: np.random.Generator
+    codes: np.ndarray,
+    groups: np.ndarray | None,
+    generator: np.random.Generator,
+    batches: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Shuffle labels between patients, so that a patient's samples stay as alike as they were."""
-    if groups is None:
-        return generator.permutation(codes)
-    of_group = np.zeros(groups.max() + 1, codes.dtype)
+    """Shuffle labels between patients of the same batches, and keep each one's as alike."""
+    groups = np.arange(len(codes)) if groups is None else groups
+    batches = np.zeros_like(groups) if batches is None else batches
+    layout = np.zeros((groups.max() + 1, batches.max() + 1), np.intp)
+    np.add.at(layout, (groups, batches), 1)
+    of_group = np.zeros(len(layout), codes.dtype)
     of_group[groups] = codes
-    if np.array_equal(of_group[groups], codes):
-        return generator.permutation(of_group)[groups]
-    # Some patients have several labels: those with equally many samples swap their sets.
-    sizes, result = np.bincount(groups)[groups], codes.copy()
-    new_place = generator.permutation(len(of_group))[groups]
-    sources = np.lexsort((generator.random(len(codes)), new_place, sizes))
-    result[np.lexsort((groups, sizes))] = codes[sources]
+    one_each = np.array_equal(of_group[groups], codes)
+    # Where some patients have several labels, those with equally many samples swap their sets.
+    kinds = np.unique(layout > 0 if one_each else layout, axis=0, return_inverse=True)[1]
+    order, donors = generator.permutation(len(layout)), np.empty(len(layout), np.intp)
+    donors[np.argsort(kinds, kind="stable")] = order[np.argsort(kinds[order], kind="stable")]
+    if one_each:
+        return of_group[donors][groups]
+    sources, result = np.lexsort((generator.random(len(codes)), batches, groups)), codes.copy()
+    result[np.lexsort((batches, donors[groups]))] = codes[sources]
     return result

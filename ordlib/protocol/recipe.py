@@ -40,6 +40,7 @@ class Recipe:
                 f"Give a Cohort, not a {type(cohort).__name__}: see ordlib.Cohort, "
                 "ordlib.read_cohort and ordlib.datasets.load."
             )
+        cohort._refuse_untrainable()
         n_classes = len(cohort.classes)
         return cls(
             n_classes,
@@ -66,9 +67,9 @@ def whole(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
-def measure_name(name: Any, setting: str) -> str:
-    """Return the name of a measure of a confusion matrix."""
-    known = list(measures.of_confusion())
+def measure_name(name: Any, setting: str, *others: str) -> str:
+    """Return the name of a measure of a confusion matrix, or one of `others`."""
+    known = [*measures.of_confusion(), *others]
     if str(name).strip().lower() not in known:
         raise ValueError(f"{setting} must be one of {', '.join(known)}; not {name!r}.")
     return str(name).strip().lower()

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ordlib import stats
 from ordlib.study.record import Record
+from ordlib.study.scoring import first_best
 
 Test = Callable[[np.ndarray], tuple[float, float]]
 
@@ -37,13 +38,13 @@ def optimism(record: Record, merit: Callable[[np.ndarray], Any], draws: int = 50
     shares = np.stack([(calls == code).mean(1) for code in classes], -1)
     members = record.truth == classes[:, None]
     n_groups, present = record.groups.max() + 1, members.any(1)
-    best = merit(members @ shares).argmax()
+    best = first_best(merit(members @ shares))
     generator, gaps = np.random.default_rng(0), []
     for _ in range(draws):
         weights = np.bincount(generator.integers(n_groups, size=n_groups), None, n_groups)
         drawn, left = members * weights[record.groups], members * (weights[record.groups] == 0)
         if left.any(1)[present].all():
             # Against the overall winner on the same patients, which cancels the effect of size.
-            held_out = merit(left @ shares[[best, merit(drawn @ shares).argmax()]])
+            held_out = merit(left @ shares[[best, first_best(merit(drawn @ shares))]])
             gaps.append(held_out[0] - held_out[1])
     return float(np.mean(gaps)) if gaps else np.nan

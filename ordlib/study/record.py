@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordlib import measures
-
 
 @dataclass(frozen=True)
 class Record:
@@ -36,6 +34,11 @@ class Record:
     selected: np.ndarray
     #: Each of `features` against the class, over all samples.
     correlations: np.ndarray
+    #: The symbol of each of `features`, if any differs from its id.
+    symbols: list[str] | None = None
+    #: For each sample, the place of its batch in `batch_names`.
+    batches: np.ndarray | None = None
+    batch_names: list[str] | None = None
 
     def __post_init__(self) -> None:
         runs = len(self.classifiers), len(self.rankings), len(self.folds)
@@ -74,26 +77,7 @@ class Record:
             found.append(0 if name is None else names.index(name))
         return found[0], found[1]
 
-    def confusions(self, calls: np.ndarray, per_fold: bool) -> np.ndarray:
-        """Count calls shaped (..., repeats, samples) for each repeat, or each of its folds."""
-        n_classes = len(self.classes)
-        if not per_fold:
-            return measures.confusion(self.truth, calls, n_classes)
-        counts = [
-            [
-                measures.confusion(self.truth[test], calls[..., repeat, test], n_classes)
-                for test in folds == np.arange(self.n_folds)[:, None]
-            ]
-            for repeat, folds in enumerate(self.folds)
-        ]
-        return np.moveaxis(np.array(counts), (0, 1), (-4, -3))
-
-    def probability_scores(self, probabilities: np.ndarray, per_fold: bool) -> np.ndarray:
-        """Return the ranked probability score of (..., repeats, samples, classes) likewise."""
-        truth = np.broadcast_to(self.truth, probabilities.shape[:-1])
-        flat = probabilities.reshape(-1, len(self.classes))
-        losses = measures.probability_losses(truth.ravel(), flat).reshape(truth.shape)
-        if not per_fold:
-            return losses.mean(-1)
-        members = self.folds[..., None] == np.arange(self.n_folds)
-        return np.einsum("...rs,rsf->...rf", losses, members) / members.sum(1)
+    def distinct_repeats(self) -> np.ndarray:
+        """Return the repeats that split the samples as no earlier one did."""
+        firsts = np.array([np.unique(folds, return_index=True)[1][folds] for folds in self.folds])
+        return np.sort(np.unique(firsts, axis=0, return_index=True)[1])

@@ -1,9 +1,9 @@
 """The Study: tables derived from the out-of-fold predictions of a comparison."""
 
 import os
-import warnings
 from dataclasses import replace
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +11,9 @@ import pandas as pd
 
 from ordlib import measures, reject, stats
 from ordlib._plumbing import archive
-from ordlib.study import inference
+from ordlib.study import inference, patients
 from ordlib.study.record import Record
-
-_PROBABILISTIC = "ranked_probability_score"
+from ordlib.study.scoring import Scoring, first_best
 
 
 class Study:
@@ -35,7 +34,7 @@ class Study:
     ) -> None:
         self._record = record
         self.settings, self.versions, self.fingerprint = settings, versions, fingerprint
-        self._measures = measures.of_confusion(settings["costs"])
+        self._scoring = Scoring(record, settings["costs"], held_out=bool(settings.get("hold_out")))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._record, self.settings, self.versions, self.fingerprint)
@@ -56,9 +55,9 @@ class Study:
     def predictions(self) -> pd.DataFrame:
         """A row for each classifier, ranking, repeat and sample.
 
-        Further columns: fold, truth, prediction, n_features, confidence and, if any classifier
-        gives probabilities, ``p_<class>``. Only the order of a classifier's confidences has a
-        meaning: higher is surer.
+        Further columns: fold, truth, prediction, n_features, confidence, any batch and, if any
+        classifier gives probabilities, ``p_<class>``. Only the order of a classifier's confidences
+        has a meaning: higher is surer.
         """
         record, shape = self._record, self._record.calls.shape
         folds = np.broadcast_to(record.folds, shape)
@@ -70,6 +69,8 @@ class Study:
             n_features=np.take_along_axis(record.n_features, folds, -1).ravel().astype(int),
             confidence=record.confidence.ravel(),
         )
+        if record.batches is not None:
+            table["batch"] = np.resize(np.array(record.batch_names)[record.batches], len(table))
         if not np.isnan(record.probabilities).all():
             columns = [f"p_{name}" for name in record.classes]
             table[columns] = record.probabilities.reshape(len(table), -1)
@@ -83,10 +84,10 @@ class Study:
         """
         record = self._record
         table = record.index("repeat", "fold") if per_fold else record.index("repeat")
-        counts = record.confusions(record.calls, per_fold)
-        for name, measure in self._measures.items():
-            table[name] = measure(counts).ravel()
-        table[_PROBABILISTIC] = self._values(_PROBABILISTIC, per_fold).ravel()
+        if per_fold and self._scoring.held_out:
+            table["batch"] = np.array(record.batch_names)[table["fold"]]
+        for name in self._scoring.names:
+            table[name] = self._scoring.scores(name, per_fold).ravel()
         table["n_features"] = (
             record.n_features if per_fold else record.n_features.mean(-1)
         ).ravel()
@@ -96,11 +97,12 @@ class Study:
         """Return the ``mean`` score of each classifier and ranking, with a 95% interval.
 
         ``lower`` and ``upper`` come from the corrected test's variance, so they allow for the
-        overlap of the training sets. ``sd`` is the thesis's spread over repeats.
+        overlap of the training sets. ``sd`` is the thesis's spread over repeats. Where batches
+        were held out, they are the folds, and few of them give a wide interval.
         """
-        pooled = self._values(measure, per_fold=False).reshape(-1, len(self._record.folds))
-        by_fold = self._values(measure, per_fold=True).reshape(len(pooled), -1)
-        half = np.diff([stats.interval(row, self._record.n_folds) for row in by_fold])[:, 0] / 2
+        pooled = self._scoring.scores(measure).reshape(-1, len(self._record.folds))
+        by_fold, doubt = self._scoring.evidence(measure), self._scoring.doubt(measure)
+        half = np.array([doubt.margin(row) for row in by_fold.reshape(len(pooled), -1)])
         least = -1 if measure == "quadratic_kappa" else 0
         most = len(self.classes) - 1 if measure in ("mae", "amae") else 1
         mean = pooled.mean(1)
@@ -113,13 +115,48 @@ class Study:
 
     def baseline(self) -> pd.Series:
         """Return the scores of no skill: for each measure, that of the best constant answer."""
-        names = [*self._measures, _PROBABILISTIC]
-        return pd.Series({name: self._no_skill(name, per_fold=False)[0] for name in names})
+        return pd.Series({name: self._scoring.no_skill(name) for name in self._scoring.names})
+
+    def by_batch(self, measure: str = "balanced_accuracy") -> pd.DataFrame:
+        """Return a row for each classifier, ranking and ``batch``, and its number of ``samples``.
+
+        ``value`` is the measure, and ``low`` and ``high`` its 95% interval over the patients of
+        that batch. `summary` has the interval over batches. ``baseline`` is the score of the
+        batch's best constant answer.
+        """
+        record, rows = self._record, []
+        if record.batches is None or record.batch_names is None:
+            raise ValueError("This study has no batches. Give the cohort `batch`, or use `pool`.")
+        self._scoring.check(measure)
+        for place in np.ndindex(record.calls.shape[:2]):
+            for number, name in enumerate(record.batch_names):
+                own = record.batches == number
+                truth, calls = record.truth[own], record.calls[place][:, own]
+                answers = truth, calls, record.probabilities[place][:, own], record.groups[own]
+                row = patients.scores(*answers, self.settings["costs"], names=[measure]).iloc[0]
+                baseline = self._scoring.no_skill(measure, own)
+                rows.append({"batch": name, "samples": len(truth), **row, "baseline": baseline})
+        runs = record.index().loc[lambda table: table.index.repeat(len(record.batch_names))]
+        return runs.reset_index(drop=True).join(pd.DataFrame(rows))
+
+    def cutoffs(self, classifier: str | None = None, ranking: str | None = None) -> pd.DataFrame:
+        """Return a row for each cut "this grade or higher", indexed by that grade.
+
+        The columns are ``auroc``, ``sensitivity``, ``specificity``, ``ppv`` and ``npv``, over all
+        repeats. Each has a 95% interval over patients in ``<name>_low`` and ``<name>_high``, which
+        repeats do not narrow. A positive is a call of that grade or higher. AUROC takes the
+        probability of that, and is NaN for a classifier that has none.
+        """
+        record = self._record
+        place = record.place(classifier, ranking)
+        answers = record.truth, record.calls[place], record.probabilities[place]
+        return patients.cutoffs(*answers, record.groups, self.classes, cross_validated=True)
 
     def confusion(self, classifier: str | None = None, ranking: str | None = None) -> pd.DataFrame:
         """Return the confusion matrix averaged over the repeats, with the truth in its rows."""
         record = self._record
-        counts = record.confusions(record.calls[record.place(classifier, ranking)], False)
+        calls = record.calls[record.place(classifier, ranking)]
+        counts = measures.confusion(record.truth, calls, len(record.classes))
         axes = (pd.Index(record.classes, name=name) for name in ("truth", "prediction"))
         return pd.DataFrame(counts.mean(0), *axes)
 
@@ -134,7 +171,8 @@ class Study:
             A column of `scores`.
         method : {"corrected", "paired"}
             Nadeau and Bengio's test on the outer folds, or the thesis's paired t-test on the
-            repeats. The latter raises far too many false alarms, since repeats share samples.
+            repeats. The latter raises far too many false alarms, since repeats share samples,
+            and is NaN unless two of them differ in their folds.
         between : {"classifiers", "rankings"}
             What to compare. The other is the table's first column.
 
@@ -150,9 +188,12 @@ class Study:
             raise ValueError(f"method must be 'corrected' or 'paired', not {method!r}.")
         if between not in ("classifiers", "rankings"):
             raise ValueError(f"between must be 'classifiers' or 'rankings', not {between!r}.")
-        scores = self._values(measure, per_fold=method == "corrected")
-        corrected = partial(stats.corrected_t, n_folds=record.n_folds)
-        test: inference.Test = corrected if method == "corrected" else stats.paired_t
+        test: inference.Test
+        if method == "corrected":
+            scores, test = self._scoring.evidence(measure), self._scoring.doubt(measure).test
+        else:
+            scores = self._scoring.scores(measure)[..., record.distinct_repeats()]
+            test = stats.paired_t if scores.shape[-1] > 1 else lambda _: (np.nan, np.nan)
         column, families, names = "classifier", record.classifiers, record.rankings
         if between == "classifiers":
             column, families, names, scores = "ranking", names, families, scores.swapaxes(0, 1)
@@ -167,15 +208,18 @@ class Study:
         """Test each classifier and ranking against `baseline`, by the corrected test.
 
         The columns are those of `test`. Holm's family is the whole table, in which a classifier
-        that ignores the ranking counts once.
+        that ignores the ranking counts once. With batches, a classifier must also beat its own
+        answers dealt out at random within each batch, and a row shows the less clear of the two.
         """
-        record = self._record
-        differences = self._values(measure, True) - self._no_skill(measure, per_fold=True)
-        flat = differences.reshape(-1, differences[0, 0].size)
-        t, p = np.transpose(
-            [stats.corrected_t(measures.direction(measure) * row, record.n_folds) for row in flat]
-        )
-        table = record.index().assign(difference=flat.mean(1), t=t, p=p).dropna(ignore_index=True)
+        scoring = self._scoring.over_patients()
+        direction, doubt = measures.direction(measure), scoring.doubt(measure)
+        leads = scoring.evidence(measure) - scoring.chance(measure)
+        rows = [
+            max(((lead.mean(), *doubt.test(direction * lead)) for lead in run), key=itemgetter(2))
+            for run in leads.reshape(len(leads), -1, leads[0, 0, 0].size).swapaxes(0, 1)
+        ]
+        table = self._record.index().join(pd.DataFrame(rows, columns=["difference", "t", "p"]))
+        table = table.dropna(ignore_index=True)
         family = table[["classifier", "p"]].drop_duplicates()
         return table.merge(family.assign(p_holm=stats.holm(family["p"])))
 
@@ -185,12 +229,11 @@ class Study:
         The best of many scores is partly luck. ``optimism`` is a bootstrap estimate of that
         part, and ``corrected`` is the score without it.
         """
-        direction, means = measures.direction(measure), self._values(measure, False).mean(-1)
-        if measure not in self._measures:
+        direction, means = measures.direction(measure), self._scoring.scores(measure).mean(-1)
+        if (of_calls := self._scoring.measures.get(measure)) is None:
             raise ValueError(f"The winner is picked by a measure of the calls, not by {measure}.")
-        best = (direction * means).argmax()
-        luck = inference.optimism(self._record, lambda m: direction * self._measures[measure](m))
-        luck = max(luck, 0.0)
+        best = first_best(direction * means)
+        luck = max(inference.optimism(self._record, lambda counts: direction * of_calls(counts)), 0)
         score = float(means.flat[best])
         figures = {"score": score, "optimism": luck, "corrected": score - direction * luck}
         return pd.Series(self._record.index().iloc[best].to_dict() | figures)
@@ -211,36 +254,35 @@ class Study:
         ``share`` of all statements.
         """
         record = self._record
-        stated = 1 - record.probabilities.cumsum(-1)[..., :-1]
-        above = record.truth[:, None] > np.arange(stated.shape[-1])
-        tables = []
-        for row, column in np.argwhere(~np.isnan(stated).any((2, 3, 4))):
-            events = pd.DataFrame({"stated": stated[row, column].ravel().clip(0, 1)})
-            events["observed"] = np.resize(above, len(events))
-            bins = events.groupby(np.minimum(10 * events["stated"], 9).astype(int).to_numpy())
-            names = {"classifier": record.classifiers[row], "ranking": record.rankings[column]}
-            tables.append(bins.mean().assign(**names, share=bins.size() / len(events)))
+        tables = [
+            patients.calibration(record.truth, record.probabilities[row, column]).assign(
+                classifier=record.classifiers[row], ranking=record.rankings[column]
+            )
+            for row, column in np.argwhere(~np.isnan(record.probabilities).any((2, 3, 4)))
+        ]
         columns = ["classifier", "ranking", "stated", "observed", "share"]
         return pd.concat(tables or [pd.DataFrame(columns=columns)], ignore_index=True)[columns]
 
     def signature(self, classifier: str | None = None, ranking: str | None = None) -> pd.DataFrame:
         """Return the genes that a classifier chose, most often chosen first.
 
-        ``selected`` is the share of outer folds that chose the ``gene``. ``direction`` ("up" or
-        "down" the scale) and ``correlation`` describe all samples, and so validate nothing.
+        ``symbol`` is the gene's id where none is known. ``selected`` is the share of outer folds
+        that chose the ``gene``. ``direction`` ("up" or "down" the scale) and ``correlation``
+        describe all samples, after any standardising of batches, and so validate nothing.
         """
         record = self._record
         counts = self._selections(record.place(classifier, ranking))
         table = pd.DataFrame(
             {
                 "gene": pd.array(record.features, dtype="str"),
+                "symbol": pd.array(record.symbols or record.features, dtype="str"),
                 "direction": np.where(record.correlations < 0, "down", "up"),
                 "selected": counts / record.n_features[0, 0].size,
                 "correlation": record.correlations,
             }
         )[counts > 0]
         order = ["selected", "correlation"]
-        return table.sort_values(order, key=abs, ascending=False, ignore_index=True)
+        return table.sort_values(order, key=lambda one: -abs(one).round(10), ignore_index=True)
 
     def stability(self) -> pd.DataFrame:
         """Return Nogueira's index of each signature: 1 if all folds agree, 0 if they guess."""
@@ -256,6 +298,7 @@ class Study:
         lean = replace(
             record,
             features=[],
+            symbols=None,
             correlations=record.correlations[:0],
             selected=record.selected[:0],
             confidence=np.full_like(record.confidence, np.nan),
@@ -265,7 +308,7 @@ class Study:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the study to one file, atomically. It holds no expression values and no pickle."""
-        parts = vars(self._record)
+        parts = {name: part for name, part in vars(self._record).items() if part is not None}
         arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
         header = {
             "settings": self.settings,
@@ -282,34 +325,6 @@ class Study:
         with archive.refusing_damage(path, "Study"):
             record = Record(**header["record"] | arrays)
             return cls(record, header["settings"], header["versions"], header["fingerprint"])
-
-    def _values(self, measure: str, per_fold: bool) -> np.ndarray:
-        """Return one measure, shaped (classifiers, rankings, repeats) and perhaps folds."""
-        record = self._record
-        if measure == _PROBABILISTIC:
-            return record.probability_scores(record.probabilities, per_fold)
-        if measure not in self._measures:
-            known = ", ".join([*self._measures, _PROBABILISTIC])
-            raise ValueError(f"Unknown measure {measure!r}. Choose from: {known}.")
-        if per_fold and len(record.truth) < record.n_folds * len(set(record.truth)):
-            warnings.warn(
-                "The outer folds are too small to hold every class. Intervals and the corrected "
-                "test score each fold alone, so do not trust them. Use fewer outer_folds.",
-                stacklevel=3,
-            )
-        return self._measures[measure](record.confusions(record.calls, per_fold))
-
-    def _no_skill(self, measure: str, per_fold: bool) -> np.ndarray:
-        """Return the best constant answer's score in each repeat, and perhaps each fold."""
-        record, n_classes = self._record, len(self.classes)
-        if measure == _PROBABILISTIC:
-            shares = np.bincount(record.truth, minlength=n_classes) / len(record.truth)
-            constant = np.broadcast_to(shares, (*record.folds.shape, n_classes))
-            return record.probability_scores(constant, per_fold)
-        constants = np.arange(n_classes)[:, None, None] + np.zeros_like(record.folds)
-        pooled = self._measures[measure](record.confusions(constants[:, 0], per_fold=False))
-        best = constants[(measures.direction(measure) * pooled).argmax()]
-        return self._measures[measure](record.confusions(best, per_fold))
 
     def _grouped(self) -> pd.DataFrame:
         return self.predictions.assign(group=np.resize(self._record.groups, len(self.predictions)))
