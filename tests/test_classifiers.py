@@ -1,3 +1,4 @@
+import warnings
 from fractions import Fraction
 from itertools import combinations
 
@@ -42,8 +43,8 @@ def draw(seed, n_classes=4, per_class=9, n_features=8, effect=0.6):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("label", LABELS)
 def test_scikit_learn_accepts_it(label):
-    # AUTO's default call is the least costly class, and one check wants the most probable.
-    plain = {"costs": "constant", "balanced": False} if label == "AUTO" else {}
+    # Their default call is the least costly class, and one check wants the most probable.
+    plain = {"costs": "constant", "balanced": False} if label in ("AUTO", "PANEL") else {}
     check_estimator(make(label, **plain))
 
 
@@ -106,7 +107,7 @@ def test_kernel_width_uses_the_deciles_of_non_zero_distances(seed):
 
 
 def test_vectorised_exponential():
-    distances = np.linspace(0, 500, 10_000).reshape(100, 100)
+    distances = np.linspace(0, 500, 10_000)
     kernel = np.empty_like(distances)
     kernels.gaussian(distances, 0.3, kernel)
     np.testing.assert_allclose(kernel, np.exp(-0.3 * distances), rtol=1e-12)
@@ -140,7 +141,7 @@ def test_any_base_with_probabilities(label):
     model = make(label, base=LogisticRegression(max_iter=999)).fit(features, labels)
     assert model.score(features, labels) > 0.9
     with pytest.raises(ValueError, match="must give probabilities"):
-        make(label, base=LinearSVC()).fit(features, labels).predict(features)
+        make(label, base=LinearSVC()).fit(features, labels)
 
 
 def test_combination_rules_follow_the_equations():
@@ -236,7 +237,11 @@ def test_order_comes_from_an_ordered_categorical():
     names = np.array(["low", "medium", "high"])
     ordered = pd.Series(pd.Categorical(names[labels], names, ordered=True))
     expected = names[make("OPC").fit(features, labels).predict(new)]
-    np.testing.assert_array_equal(make("OPC").fit(features, ordered).predict(new), expected)
+    with pytest.warns(UserWarning, match="low < medium < high, but scikit-learn.*codes"):
+        np.testing.assert_array_equal(make("OPC").fit(features, ordered).predict(new), expected)
+    with warnings.catch_warnings(action="error"):  # Sorted already, or with no columns to misread.
+        make("OPC").fit(features, ordered.cat.rename_categories(list("abc")))
+        make("OVO").fit(features, ordered)
     with pytest.warns(UserWarning, match="alphabetical order: high < low < medium"):
         make("OPC").fit(features, names[labels])
 
@@ -251,6 +256,8 @@ def test_costs_span_a_gap_in_the_scale():
     ("label", "parameters"),
     [
         ("SVM", {"C": 0}),
+        ("SVM", {"ridge": -1}),
+        ("POLR", {"call": "median"}),
         ("OSVM", {"gamma": "scale"}),
         ("OVO", {"voting": "most"}),
         ("OPC", {"variant": "sum"}),

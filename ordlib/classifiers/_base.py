@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -25,9 +25,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
     ordinal = False
     #: Whether it chooses its own features, and so needs neither a ranking nor an inner loop.
     selects_features = False
+    #: The attributes that `fit` sets besides the classes. A saved model holds these, and no others.
+    learns: tuple[str, ...] = ()
 
     classes_: np.ndarray
     positions_: np.ndarray
+
+    def state_names(self) -> tuple[str, ...]:
+        """Return the attributes that, with the parameters, are the whole of a fitted classifier."""
+        return ("n_features_in_", "classes_", "positions_", *self.learns)
 
     def _check_training(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Set ``classes_``; return the features as floats and each label's index in it."""
@@ -40,10 +46,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if isinstance(declared, pd.CategoricalDtype) and declared.ordered:
             order = np.argsort(declared.categories.get_indexer(self.classes_))
             self.classes_, codes = self.classes_[order], np.argsort(order)[codes]
+            scored = hasattr(self, "predict_proba") or hasattr(self, "decision_function")
+            if scored and (np.diff(order) < 0).any():
+                warnings.warn(
+                    f"The columns of scores follow {' < '.join(map(str, self.classes_))}, but "
+                    "scikit-learn's scorers take them to be sorted. To use those, fit on codes "
+                    "such as cohort.codes.",
+                    stacklevel=3,
+                )
         elif self.ordinal and len(self.classes_) > 2 and isinstance(self.classes_[0], str):
             warnings.warn(
                 f"Text labels are taken in alphabetical order: {' < '.join(self.classes_)}. "
-                "To set the order, pass numbers or an ordered categorical such as cohort.labels.",
+                "To set the order, pass codes such as cohort.codes, or an ordered categorical.",
                 stacklevel=3,
             )
         self.positions_ = positions(self.classes_, declared)
@@ -104,31 +118,14 @@ def normalise(log_weights: np.ndarray) -> np.ndarray:
     return shifted - logsumexp(shifted, axis=-1, keepdims=True)
 
 
-def scaling(features: np.ndarray, standardize: bool = True) -> tuple[np.ndarray, np.ndarray]:
-    """Return the centre of each feature and the factor that z-scores it (0 for a constant one)."""
-    shifted = features - features[0]  # Leaves exact zeros in a constant column.
-    shift = shifted.mean(0)
-    if not standardize:
-        return features[0] + shift, np.ones(features.shape[1])
-    spread = np.sqrt(np.square(shifted - shift).sum(0) / max(len(features) - 1, 1))
-    return features[0] + shift, np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-
-
-def encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the sorted classes, and each label's index among them."""
-    classes = np.unique(labels)
-    return classes, classes.searchsorted(labels)
-
-
 def plain(values: np.ndarray) -> np.ndarray:
     """Return values in the one layout for which the solvers are compiled."""
     return np.require(values, np.float64, ["C", "W", "E"])
 
 
-def log_probabilities(estimator: Any, features: np.ndarray) -> np.ndarray:
-    """Return a base classifier's log probabilities, all finite."""
-    if hasattr(estimator, "log_posterior"):
-        return np.maximum(estimator.log_posterior(features), -1e300)
-    if not hasattr(estimator, "predict_proba"):
-        raise ValueError(f"The base classifier must give probabilities; {estimator!r} does not.")
-    return np.log(np.maximum(estimator.predict_proba(features), np.finfo(float).tiny))
+def fitted_base(base: Any, features: np.ndarray, codes: np.ndarray) -> Any:
+    """Return a fitted copy of a base classifier."""
+    fitted = clone(base).fit(features, codes)
+    if not (hasattr(fitted, "log_posterior") or hasattr(fitted, "predict_proba")):
+        raise ValueError(f"The base classifier must give probabilities; {base!r} does not.")
+    return fitted

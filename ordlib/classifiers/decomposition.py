@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit
-from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
 from ordlib.classifiers import naive_bayes
@@ -15,15 +14,17 @@ from ordlib.classifiers._base import (
     Classifier,
     Probabilistic,
     costs_between,
-    encode,
-    log_probabilities,
+    fitted_base,
     normalise,
     positions,
 )
 from ordlib.classifiers.solvers import gaussians
 from ordlib.measures import Costs
+from ordlib.reject import log_probabilities
 
 Problems = list[tuple[list[int], list[int]]]
+
+_LOG_TINY = np.log(np.finfo(float).tiny)  # For a probability of 0, so that odds stay finite.
 
 
 class _Decomposition(Classifier):
@@ -40,6 +41,11 @@ class _Decomposition(Classifier):
         """Map log odds shaped (problems, ...) to merits shaped (classes, ...). The highest wins."""
         raise NotImplementedError
 
+    def state_names(self) -> tuple[str, ...]:
+        """Return the attributes that, with the parameters, are the whole of a fitted classifier."""
+        own = naive_bayes.GAUSSIANS if self.base is None else ("estimators_",)
+        return (*super().state_names(), *own)
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the base classifier to each binary problem."""
         features, codes = self._check_training(X, y)
@@ -51,15 +57,15 @@ class _Decomposition(Classifier):
         self.estimators_ = []
         for negative, positive in sets[sides.T][:, :, codes]:
             rows = negative | positive
-            self.estimators_.append(clone(self.base).fit(features[rows], positive[rows] * 1))
+            self.estimators_.append(fitted_base(self.base, features[rows], positive[rows] * 1))
         return self
 
     def log_odds(self, X: ArrayLike) -> np.ndarray:
         """Return the log odds of each binary problem's positive side, a column for each problem."""
         features = self._check_new(X)
         if self.base is not None:
-            sides = [log_probabilities(estimator, features) for estimator in self.estimators_]
-            return np.diff(sides)[..., 0].T
+            sides = np.array([log_probabilities(each, features) for each in self.estimators_])
+            return np.diff(np.nan_to_num(sides, neginf=_LOG_TINY))[..., 0].T
         negative, positive = _class_sets(self._problems, len(self.classes_))[1]
         joint = naive_bayes.log_joint(self, features)
         return (joint[positive] - joint[negative]).T
@@ -72,7 +78,7 @@ class _Decomposition(Classifier):
     @available_if(naive_bayes.on_naive_bayes)
     def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
         """Return the calls from the first 1, 2, ... features, a row for each size."""
-        classes, codes = encode(y)
+        classes, codes = np.unique(y, return_inverse=True)
         sets, (negative, positive) = _class_sets(self._problems, len(classes))
         joint = naive_bayes.log_joint_path(X, codes, sets, X_test)
         merits = self._merits(joint[positive] - joint[negative], positions(classes))

@@ -5,21 +5,22 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
 from ordlib.classifiers._base import (
     Classifier,
     Probabilistic,
     costs_between,
-    encode,
-    log_probabilities,
+    fitted_base,
     normalise,
     plain,
     positions,
 )
 from ordlib.classifiers.solvers import gaussians
 from ordlib.measures import Costs
+from ordlib.reject import log_probabilities
+
+GAUSSIANS = ("means_", "precisions_", "log_priors_")
 
 
 class NaiveBayes(Probabilistic):
@@ -33,6 +34,8 @@ class NaiveBayes(Probabilistic):
     >>> NaiveBayes().fit([[0], [1], [5], [6]], [1, 1, 2, 2]).predict([[2], [4]])
     array([1, 2])
     """
+
+    learns = GAUSSIANS
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Estimate a Gaussian for each class and feature."""
@@ -75,6 +78,11 @@ class CostBayes(Classifier):
         self.costs = costs
         self.base = base
 
+    def state_names(self) -> tuple[str, ...]:
+        """Return the attributes that, with the parameters, are the whole of a fitted classifier."""
+        own = GAUSSIANS if self.base is None else ("estimator_",)
+        return (*super().state_names(), "costs_", *own)
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the base classifier."""
         features, codes = self._check_training(X, y)
@@ -82,7 +90,7 @@ class CostBayes(Classifier):
         if self.base is None:
             fit_gaussians(self, features, codes, np.eye(len(self.classes_), dtype=bool))
         else:
-            self.estimator_ = clone(self.base).fit(features, codes)
+            self.estimator_ = fitted_base(self.base, features, codes)
         return self
 
     def log_posterior(self, X: ArrayLike) -> np.ndarray:
@@ -90,7 +98,7 @@ class CostBayes(Classifier):
         features = self._check_new(X)
         if self.base is None:
             return normalise(log_joint(self, features).T)
-        return log_probabilities(self.estimator_, features)
+        return np.asarray(log_probabilities(self.estimator_, features))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the class of least expected cost."""
@@ -128,5 +136,5 @@ def log_joint_path(
 
 
 def _joint_path(X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    classes, codes = encode(y)
+    classes, codes = np.unique(y, return_inverse=True)
     return classes, log_joint_path(X, codes, np.eye(len(classes), dtype=bool), X_test)

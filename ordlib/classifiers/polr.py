@@ -9,17 +9,19 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 
-from ordlib.classifiers._base import Probabilistic, encode, plain
+from ordlib.classifiers._base import Probabilistic, plain
 from ordlib.classifiers.solvers.odds_likelihood import log_probabilities, null_thresholds
 from ordlib.classifiers.solvers.odds_path import elastic_net_path, scaling, warn_unconverged
 from ordlib.classifiers.solvers.odds_ridge import feature_path, newton
-from ordlib.classifiers.solvers.odds_sparse import gather
 
 
 class CumulativeLogit(Probabilistic):
     """A fitted model ``logit P(y <= classes_[k]) = thresholds_[k] - x . coef_`` (Eq. 9)."""
 
     ordinal = True
+    learns: tuple[str, ...] = ("coef_", "thresholds_")
+    #: Whether `formula` is the whole model.
+    has_formula = True
 
     coef_: np.ndarray
     thresholds_: np.ndarray
@@ -27,6 +29,11 @@ class CumulativeLogit(Probabilistic):
     def log_posterior(self, X: ArrayLike) -> np.ndarray:
         """Return log probabilities, exact even where the probabilities round to 0 and 1."""
         return log_probabilities(self._check_new(X) @ self.coef_, self.thresholds_)
+
+    def formula(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the weights, the bounds (two rows) that values are clipped to, and thresholds."""
+        unbounded = np.outer([-np.inf, np.inf], np.ones(len(self.coef_)))
+        return self.coef_, getattr(self, "bounds_", unbounded), self.thresholds_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -52,6 +59,10 @@ class ProportionalOdds(CumulativeLogit):
         From 0 (ridge) to 1 (lasso).
     standardize : bool
         Whether the penalty applies to the coefficients of z-scored features.
+    call : {"probable", "thresholds"}
+        The most probable class, as the supplement's text has it; or the class between whose
+        thresholds the score lies (Eq. 8), which is the median of the probabilities. The first
+        never calls a class whose thresholds are close together.
 
     Attributes
     ----------
@@ -66,11 +77,17 @@ class ProportionalOdds(CumulativeLogit):
     """
 
     def __init__(
-        self, alpha: float | None = None, l1_ratio: float = 0.0, standardize: bool = True
+        self,
+        alpha: float | None = None,
+        l1_ratio: float = 0.0,
+        standardize: bool = True,
+        *,
+        call: str = "probable",
     ) -> None:
         self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.standardize = standardize
+        self.call = call
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Maximise the penalised likelihood."""
@@ -88,23 +105,35 @@ class ProportionalOdds(CumulativeLogit):
             )
             self.coef_, self.thresholds_ = path.coefficients[-1].copy(), path.thresholds[-1]
             return self
-        columns, means, factors = self._columns(features, len(codes))
+        columns, means, factors = self._columns(features)
         self.thresholds_, self.coef_ = fit_ridge(columns, codes, alpha * len(codes))
         self.coef_ *= factors
         self.thresholds_ += means @ self.coef_
         return self
 
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the class that `call` asks for."""
+        steps = self._steps(self._check_new(X) @ self.coef_, self.thresholds_)
+        return self.classes_[steps]
+
     @available_if(_is_ridge)
     def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
         """Return the calls from the first 1, 2, ... features, a row for each size."""
-        classes, codes = encode(y)
+        classes, codes = np.unique(y, return_inverse=True)
         n, first = len(codes), len(classes) - 1
-        columns, means, factors = self._columns(X, n)
+        columns, means, factors = self._columns(X)
         path, converged = feature_path(columns, codes, self._penalty(n) * n, null_thresholds(codes))
         if not converged:
             warn_unconverged()
         scores = path[:, first:] @ ((X_test - means) * factors).T
-        return classes[log_probabilities(scores, path[:, None, :first]).argmax(-1)]
+        return classes[self._steps(scores, path[:, None, :first])]
+
+    def _steps(self, scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+        # With no signal the classes tie, or the score is a threshold. Rounding must not decide.
+        if self.call == "thresholds":
+            return (scores[..., None] >= thresholds - 1e-9).sum(-1)
+        logs = log_probabilities(scores, thresholds)
+        return (logs >= logs.max(-1, keepdims=True) - 1e-9).argmax(-1)
 
     def _penalty(self, n_samples: int) -> float:
         alpha = 1 / n_samples if self.alpha is None else self.alpha
@@ -112,13 +141,14 @@ class ProportionalOdds(CumulativeLogit):
             raise ValueError(f"alpha must be 0 or a positive number, not {self.alpha!r}.")
         if not (isinstance(self.l1_ratio, Real) and 0 <= float(self.l1_ratio) <= 1):
             raise ValueError(f"l1_ratio must be between 0 and 1, not {self.l1_ratio!r}.")
+        if self.call not in ("probable", "thresholds"):
+            raise ValueError(f"call must be 'probable' or 'thresholds', not {self.call!r}.")
         return float(alpha)
 
-    def _columns(self, X: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _columns(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the scaled features, a row each, with the means and factors that scaled them."""
-        features, rows = plain(X), np.arange(n)
-        means, factors = scaling(features, rows, self.standardize)
-        return gather(features, rows, np.arange(len(means)), means, factors), means, factors
+        means, factors = scaling(plain(X), np.arange(len(X)), self.standardize)
+        return plain(((X - means) * factors).T), means, factors
 
 
 def fit_ridge(

@@ -8,13 +8,16 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.exceptions import ConvergenceWarning
 
-from ordlib.classifiers._base import Classifier, encode, scaling
+from ordlib.classifiers._base import Classifier, plain
 from ordlib.classifiers.solvers import kernel as kernels
 from ordlib.classifiers.solvers import svm as solvers
+from ordlib.classifiers.solvers.odds_path import scaling
 
 
 class _KernelMachine(Classifier):
     """Scaling, kernel and feature path. A subclass gives the bounds of its dual and solves it."""
+
+    learns: tuple[str, ...] = ("centre_", "factor_", "gamma_", "support_vectors_", "dual_coef_")
 
     C: float
     gamma: float | None
@@ -24,11 +27,12 @@ class _KernelMachine(Classifier):
     def _bounds(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
         raise NotImplementedError
 
-    def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray) -> bool:
+    def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray, tol: float) -> bool:
         raise NotImplementedError
 
-    def _tolerance(self, n_samples: int) -> float:
-        return float(self.tol or (1e-6 if n_samples <= 400 else 1e-3))
+    def _precision(self, n_samples: int) -> tuple[float, float]:
+        """Return what is added to the kernel's diagonal, and the solver's tolerance."""
+        raise NotImplementedError
 
     def bytes_needed(self, n_samples: int) -> int:
         """Return the memory that a fit takes: the distances, each pair again, and the kernel."""
@@ -38,17 +42,16 @@ class _KernelMachine(Classifier):
         """Solve the dual problem and keep the support vectors."""
         features, codes = self._check_training(X, y)
         self._check_parameters()
-        self.centre_, self.factor_ = scaling(features, self.standardize)
+        self.centre_, self.factor_ = self._scaling(features)
         scaled = (features - self.centre_) * self.factor_
         pairs = pdist(scaled, "sqeuclidean")
         self.gamma_ = float(self.gamma or kernels.width(pairs, np.ones(2)))
         kernel = squareform(np.exp(-self.gamma_ * pairs))
-        np.fill_diagonal(kernel, 1.0)
+        ridge, tolerance = self._precision(len(codes))
+        np.fill_diagonal(kernel, 1 + ridge)
         bounds = self._bounds(codes, len(self.classes_))
         dual = np.zeros(bounds.shape)
-        if not self._solve(kernel, bounds, dual):
-            message = "The solver stopped short of its tolerance. Lower C or raise tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        _warn_unless(self._solve(kernel, bounds, dual, tolerance))
         support = dual.any(0)
         self.support_vectors_, self.dual_coef_ = scaled[support], dual[:, support]
         return self
@@ -56,12 +59,18 @@ class _KernelMachine(Classifier):
     def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
         """Return the calls from the first 1, 2, ... features, a row for each size."""
         self._check_parameters()
-        classes, codes = encode(y)
-        centre, factor = scaling(X, self.standardize)
+        classes, codes = np.unique(y, return_inverse=True)
+        centre, factor = self._scaling(X)
         columns = np.ascontiguousarray(((np.vstack([X, X_test]) - centre) * factor).T)
         gamma, h = float(self.gamma or 0), float(getattr(self, "h", 0))
-        bounds, tolerance = self._bounds(codes, len(classes)), self._tolerance(len(X))
-        return classes[solvers.path(columns, bounds, gamma, h, tolerance, self.ordinal)]
+        bounds, precision = self._bounds(codes, len(classes)), self._precision(len(X))
+        calls, converged = solvers.path(columns, bounds, gamma, h, *precision, self.ordinal)
+        _warn_unless(converged)
+        return classes[calls]
+
+    def _scaling(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        centre, factor = scaling(plain(X), np.arange(len(X)), self.standardize)
+        return centre, factor * (np.sqrt(1 - 1 / len(X)) if self.standardize else 1)  # As R does.
 
     def _expansions(self, X: ArrayLike) -> np.ndarray:
         scaled = (self._check_new(X) - self.centre_) * self.factor_
@@ -73,6 +82,12 @@ class _KernelMachine(Classifier):
             value = getattr(self, name, None)
             if value is not None and (isinstance(value, str) or not 0 < value < np.inf):
                 raise ValueError(f"{name} must be a positive number, not {value!r}.")
+
+
+def _warn_unless(converged: bool) -> None:
+    if not converged:
+        message = "The SVM's solver stopped short of its tolerance. Lower C or raise tol."
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
 class CrammerSinger(_KernelMachine):
@@ -88,9 +103,13 @@ class CrammerSinger(_KernelMachine):
     standardize : bool
         Whether to z-score the features.
     tol : float, optional
-        The largest violation of the optimality conditions that may remain. By default 1e-6, and
-        LIBSVM's 1e-3 above 400 samples: with many samples and few features the kernel is nearly
-        singular, and the further digits take hundreds of times longer.
+        The largest violation of the optimality conditions that may remain. By default a 300th of
+        `ridge`, and at least 1e-6.
+    ridge : float, optional
+        ``ridge / C`` is added to the training kernel's diagonal. Where no class has a majority, the
+        exact scores all but tie, and more nearly the more samples there are; the ridge settles
+        those calls, which rounding would otherwise. By default ``(n / 10_000) ** 3`` for n samples,
+        and at most 0.003. With 0 the problem is exactly Crammer and Singer's.
     """
 
     def __init__(
@@ -99,18 +118,26 @@ class CrammerSinger(_KernelMachine):
         gamma: float | None = None,
         standardize: bool = True,
         tol: float | None = None,
+        *,
+        ridge: float | None = None,
     ) -> None:
         self.C = C
         self.gamma = gamma
         self.standardize = standardize
         self.tol = tol
+        self.ridge = ridge
+
+    def _precision(self, n_samples: int) -> tuple[float, float]:
+        ridge = min((n_samples / 10_000) ** 3, 0.003) if self.ridge is None else self.ridge
+        if isinstance(ridge, str) or not 0 <= ridge < np.inf:
+            raise ValueError(f"ridge must be 0 or a positive number, not {ridge!r}.")
+        return float(ridge / self.C), float(self.tol or max(ridge / 300, 1e-6))
 
     def _bounds(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
         return float(self.C) * (codes == np.arange(n_classes)[:, None])
 
-    def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray) -> bool:
-        gradient = 1.0 * (bounds == 0)
-        return solvers.crammer_singer(kernel, bounds, dual, gradient, self._tolerance(len(kernel)))
+    def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray, tol: float) -> bool:
+        return solvers.crammer_singer(kernel, bounds, dual, 1.0 * (bounds == 0), tol)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Return a value for each class; with two classes, the second minus the first."""
@@ -133,15 +160,19 @@ class OrdinalSVM(_KernelMachine):
 
     Parameters
     ----------
-    C, gamma, standardize, tol
+    C, gamma, standardize
         As for `CrammerSinger`. Scaling and width come from the original features.
     s : int, optional
         How many classes on each side of a boundary its replica holds. All by default.
     h : float
         The distance between replicas. A larger one lets the boundaries differ more.
+    tol : float, optional
+        The largest violation of the optimality conditions that may remain. By default 1e-6, and
+        LIBSVM's 1e-3 above 400 samples.
     """
 
     ordinal = True
+    learns = (*_KernelMachine.learns, "coupling_", "intercept_")
 
     def __init__(
         self,
@@ -159,13 +190,16 @@ class OrdinalSVM(_KernelMachine):
         self.standardize = standardize
         self.tol = tol
 
+    def _precision(self, n_samples: int) -> tuple[float, float]:
+        return 0.0, float(self.tol or (1e-6 if n_samples <= 400 else 1e-3))
+
     def _bounds(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
         return float(self.C) * _sides(codes, n_classes, self.s)
 
-    def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray) -> bool:
+    def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray, tol: float) -> bool:
         self.coupling_ = solvers.couple(len(bounds), self.gamma_, float(self.h))
         converged, self.intercept_ = solvers.replicated(
-            kernel, self.coupling_, bounds, dual, np.sign(bounds), self._tolerance(len(kernel))
+            kernel, self.coupling_, bounds, dual, np.sign(bounds), tol
         )
         return converged
 

@@ -9,24 +9,33 @@ _LOG_2 = 0.6931471805599453
 _ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, left in the low bits.
 
 
-@compiled
-def add_feature(values: np.ndarray, distances: np.ndarray, pairs: np.ndarray) -> None:
-    """Add one feature to the squared distances.
+@compiled_fused
+def add_feature(values: np.ndarray, n_training: int, distances: np.ndarray) -> None:
+    """Add one feature to the squared distances from each sample to the training ones before it.
 
-    `values` has the training samples first. `distances` runs from all samples to those, and
-    `pairs` holds each pair of training samples once.
+    `values` has the training samples first, so `distances` starts with each pair of those once.
     """
-    n_training = distances.shape[1]
-    for row in range(len(values)):
-        value, line = values[row], distances[row]
-        for column in range(n_training):
-            line[column] += (value - values[column]) * (value - values[column])
     start = 0
-    for row in range(1, n_training):
-        source, target = distances[row], pairs[start : start + row]
-        for column in range(row):
-            target[column] = source[column]
-        start += row
+    for row in range(len(values)):
+        value, line = values[row], distances[start : start + min(row, n_training)]
+        for column in range(len(line)):
+            line[column] += (value - values[column]) * (value - values[column])
+        start += len(line)
+
+
+@compiled
+def unfold(packed: np.ndarray, diagonal: float, kernel: np.ndarray) -> None:
+    """Spread values laid out as by `add_feature` over a matrix of all samples x training ones."""
+    n_training, start = kernel.shape[1], 0
+    for row in range(len(kernel)):
+        line = packed[start : start + min(row, n_training)]
+        for column in range(len(line)):
+            kernel[row, column] = line[column]
+        if row < n_training:
+            kernel[row, row] = diagonal
+            for column in range(row):
+                kernel[column, row] = line[column]
+        start += len(line)
 
 
 @compiled
@@ -99,9 +108,8 @@ def _neighbours(values: np.ndarray, cut: float) -> tuple[float, float]:
 @compiled_fused
 def gaussian(distances: np.ndarray, gamma: float, kernel: np.ndarray) -> None:
     """Fill `kernel` with ``exp(-gamma * distances)`` to 1e-12, in a loop that vectorises."""
-    source, target = distances.reshape(-1), kernel.reshape(-1)
-    for index in range(len(source)):
-        exponent = max(-gamma * source[index], -200.0)  # Far from subnormals, which are slow.
+    for index in range(len(distances)):
+        exponent = max(-gamma * distances[index], -200.0)  # Far from subnormals, which are slow.
         rounded = exponent * _LOG2_E + _ROUNDER
         rest = exponent - (rounded - _ROUNDER) * _LOG_2
         series = 1 / 362880 + rest * (1 / 3628800)
@@ -109,4 +117,4 @@ def gaussian(distances: np.ndarray, gamma: float, kernel: np.ndarray) -> None:
         series = 1 / 6 + rest * (1 / 24 + rest * (1 / 120 + rest * series))
         series = 1 + rest * (1 + rest * (1 / 2 + rest * series))
         power = np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
-        target[index] = series * power
+        kernel[index] = series * power

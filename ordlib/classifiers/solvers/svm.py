@@ -8,18 +8,25 @@ from typing import Any
 import numpy as np
 
 from ordlib._plumbing.compiled import compiled, compiled_fused, compiled_sum
-from ordlib.classifiers.solvers.kernel import add_feature, gaussian, width
+from ordlib.classifiers.solvers.kernel import add_feature, gaussian, unfold, width
 
 _MOST_STEPS = 20_000_000
 _SLACK = 1e-11  # A coefficient this near its bound is at it.
 _INDEX_BITS = 2**20 - 1
-_FIRST_TOLERANCE = 1e-3
+_FIRST_TOLERANCE = 0.02
 
 
 @compiled_sum
 def products(dual: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return ``dual @ rows.T``."""
-    return np.dot(dual, rows.T)
+    """Return ``dual @ rows.T``, which is too thin for BLAS to be quick."""
+    result = np.empty((len(dual), len(rows)))
+    for row in range(len(rows)):
+        for index in range(len(dual)):
+            total = 0.0
+            for column in range(dual.shape[1]):
+                total += dual[index, column] * rows[row, column]
+            result[index, row] = total
+    return result
 
 
 @compiled_fused
@@ -33,57 +40,60 @@ def crammer_singer(
     partner that adds most gain. Single samples would crawl where the kernel is nearly singular.
     """
     n_classes, n_samples = dual.shape
+    own = kernel[0, 0] + 1e-12  # The whole diagonal is alike.
     full = np.where(dual < upper - _SLACK, 0.0, 1e100)  # Hides a coefficient that cannot rise.
-    highest, lowest = np.empty(n_samples), np.empty(n_samples)
+    highest, lowest = np.full(n_samples, -1e100), np.full(n_samples, 1e100)
     for _ in range(_MOST_STEPS):
-        for sample in range(n_samples):
-            highest[sample] = max(gradient[0, sample], gradient[1, sample])
-            lowest[sample] = min(
-                gradient[0, sample] + full[0, sample], gradient[1, sample] + full[1, sample]
-            )
-        for index in range(2, n_classes):
+        # The search itself reads three classes, a fixed number so that it vectorises.
+        for index in range(3, n_classes):
             for sample in range(n_samples):
-                highest[sample] = max(highest[sample], gradient[index, sample])
-                lowest[sample] = min(lowest[sample], gradient[index, sample] + full[index, sample])
+                high, low = gradient[index, sample], gradient[index, sample] + full[index, sample]
+                highest[sample] = high if index == 3 else max(highest[sample], high)
+                lowest[sample] = low if index == 3 else min(lowest[sample], low)
         worst = 0
         for sample in range(n_samples):
-            worst = max(worst, _keyed(highest[sample] - lowest[sample], sample))
-        first = worst & _INDEX_BITS
-        gap = highest[first] - lowest[first]
+            high, low = highest[sample], lowest[sample]
+            for slot in range(3):
+                index = min(slot, n_classes - 1)
+                high = max(high, gradient[index, sample])
+                low = min(low, gradient[index, sample] + full[index, sample])
+            worst = max(worst, _keyed(high - low, sample))
+        first, giver, taker, low = worst & _INDEX_BITS, 0, 0, np.inf
+        for index in range(n_classes):
+            giver = index if gradient[index, first] > gradient[giver, first] else giver
+            if gradient[index, first] + full[index, first] < low:
+                taker, low = index, gradient[index, first] + full[index, first]
+        gap = gradient[giver, first] - low
         if gap <= tolerance:
             return True
-        giver = taker = 0
-        for index in range(n_classes):
-            giver = index if gradient[index, first] == highest[first] else giver
-            taker = index if gradient[index, first] + full[index, first] == lowest[first] else taker
 
         best = first
         for other in range(n_samples):
             near = kernel[first, other]
-            rest = gradient[giver, other] - gradient[taker, other] - near * gap
+            rest = own * (gradient[giver, other] - gradient[taker, other]) - near * gap
             blocked = max(rest * full[taker, other], -rest * full[giver, other])
-            best = max(best, _keyed(rest * rest / (1 + 1e-12 - near * near) - blocked, other))
+            best = max(best, _keyed(rest * rest / (own * own - near * near) - blocked, other))
         second = best & _INDEX_BITS
 
         # The exact minimum over both moves, within their bounds.
         near, its_gap = kernel[first, second], gradient[giver, second] - gradient[taker, second]
         least, most = _room(upper, dual, giver, taker, second) if second != first else (0.0, 0.0)
-        its_step = min(max(0.5 * (its_gap - near * gap) / (1 + 1e-12 - near * near), least), most)
+        ideal = 0.5 * (own * its_gap - near * gap) / (own * own - near * near)
+        its_step = min(max(ideal, least), most)
         back, forth = _room(upper, dual, giver, taker, first)
-        step = min(max(0.5 * gap - near * its_step, back), forth)
-        its_step = min(max(0.5 * its_gap - near * step, least), most)
+        step = min(max((0.5 * gap - near * its_step) / own, back), forth)
+        its_step = min(max((0.5 * its_gap - near * step) / own, least), most)
         for sample, moved in ((first, step), (second, its_step)):
             for index, change in ((taker, moved), (giver, -moved)):
                 dual[index, sample] += change
                 free = dual[index, sample] < upper[index, sample] - _SLACK
                 dual[index, sample] = dual[index, sample] if free else upper[index, sample]
                 full[index, sample] = 0.0 if free else 1e100
+        rising, falling = gradient[taker], gradient[giver]
         for other in range(n_samples):
-            highest[other] = step * kernel[first, other] + its_step * kernel[second, other]
-        for other in range(n_samples):
-            gradient[taker, other] += highest[other]
-        for other in range(n_samples):
-            gradient[giver, other] -= highest[other]
+            change = step * kernel[first, other] + its_step * kernel[second, other]
+            rising[other] += change
+            falling[other] -= change
     return False
 
 
@@ -121,11 +131,11 @@ def replicated(
     weights, limits, errors = dual.reshape(-1), bounds.reshape(-1), residual.reshape(-1)
     size = len(weights)
     # Added to a residual, these hide a coefficient that cannot rise, or cannot fall.
-    no_rise, no_fall = np.empty(size), np.empty(size)
+    no_rise, no_fall, first_row = np.empty(size), np.empty(size), np.empty(size)
+    lift = 100.0  # Makes every residual positive, as keys need.
     for index in range(size):
+        lift = max(lift, 100 + abs(errors[index]))
         no_rise[index], no_fall[index] = _barriers(weights[index], limits[index])
-    first_row = np.empty(size)
-    lift = np.abs(errors).max() + 100.0  # Makes every residual positive, as keys need.
     for _ in range(_MOST_STEPS):
         top, bottom = 0, 0
         for index in range(size):
@@ -173,60 +183,67 @@ def _barriers(weight: float, limit: float) -> tuple[float, float]:
 
 @compiled
 def couple(n_replicas: int, gamma: float, h: float) -> np.ndarray:
-    """Return the kernel between the columns that mark the replicas (Eq. 6)."""
-    coupling = np.full((n_replicas, n_replicas), np.exp(-2 * gamma * h * h))
-    coupling[0, :] = coupling[:, 0] = np.exp(-gamma * h * h)
-    np.fill_diagonal(coupling, 1.0)
+    """Return the kernel between the replicas' marks (Eq. 6). The first replica has no mark."""
+    coupling = np.empty((n_replicas, n_replicas))
+    for row, column in np.ndindex(coupling.shape):
+        coupling[row, column] = np.exp(-gamma * h * h * (row != column) * (2 - (row * column == 0)))
     return coupling
 
 
 @compiled
 def path(
-    columns: np.ndarray, bounds: np.ndarray, gamma: float, h: float, tolerance: float, ordinal: bool
-) -> np.ndarray:
-    """Return the class index of each new sample for every subset size, shaped (sizes, samples).
+    columns: np.ndarray, bounds: np.ndarray, gamma: float, h: float, ridge: float,
+    tolerance: float, ordinal: bool,
+) -> tuple[np.ndarray, bool]:  # fmt: skip
+    """Return the class indices of new samples, shaped (sizes, samples), and whether all converged.
 
     `columns` has a row for each feature, with the training samples first. `gamma` is 0 to take
-    the width from the data. Each size starts from the last one's solution and is solved to 1e-3,
+    the width from the data. Each size starts from the last one's solution and is solved roughly,
     then further, down to `tolerance`, for as long as the remaining error could change a call.
     """
     n_training, n_all = bounds.shape[1], columns.shape[1]
-    distances, kernel = np.zeros((n_all, n_training)), np.empty((n_all, n_training))
-    pairs, quantiles = np.empty(n_training * (n_training - 1) // 2), np.ones(2)
-    dual = np.zeros(bounds.shape)
+    n_pairs = n_training * (n_training - 1) // 2
+    distances = np.zeros(n_pairs + (n_all - n_training) * n_training)
+    packed, kernel = np.empty(len(distances)), np.empty((n_all, n_training))
+    known, new = kernel[:n_training], kernel[n_training:]
+    dual, quantiles, converged = np.zeros(bounds.shape), np.ones(2), True
     calls = np.empty((len(columns), n_all - n_training), np.intp)
     for size in range(len(columns)):
-        add_feature(columns[size], distances, pairs)
+        add_feature(columns[size], n_training, distances)
         quantiles *= (size + 1) / max(size, 1)
-        current = gamma if gamma > 0 else width(pairs, quantiles)
-        gaussian(distances, current, kernel)
+        current = gamma if gamma > 0 else width(distances[:n_pairs], quantiles)
+        gaussian(distances, current, packed)
+        unfold(packed, 1 + ridge, kernel)
         coupling = couple(len(bounds), current, h)
-        fitted = products(dual, kernel[:n_training])
-        slope = np.sign(bounds) - coupling @ fitted if ordinal else fitted + (bounds == 0)
+        slope = products(coupling, products(known, dual)) if ordinal else products(dual, known)
+        for index, sample in np.ndindex(slope.shape):
+            bound, value = bounds[index, sample], slope[index, sample]
+            slope[index, sample] = np.sign(bound) - value if ordinal else value + (bound == 0)
         reached = max(_FIRST_TOLERANCE, tolerance)
         while True:
             if ordinal:
-                bias = replicated(kernel, coupling, bounds, dual, slope, reached)[1]
-                decisions = coupling @ products(dual, kernel[n_training:]) + bias
-                closest = _count_positive(decisions, calls[size])
+                solved, bias = replicated(kernel, coupling, bounds, dual, slope, reached)
+                decisions = products(coupling, products(new, dual))
+                closest = _count_positive(decisions, bias, calls[size])
             else:
-                crammer_singer(kernel, bounds, dual, slope, reached)
-                closest = _take_largest(products(dual, kernel[n_training:]), calls[size])
-            if closest > 5 * reached or reached <= tolerance:
+                solved = crammer_singer(kernel, bounds, dual, slope, reached)
+                closest = _take_largest(products(dual, new), calls[size])
+            converged &= solved
+            if closest > 3 * reached or reached <= tolerance or not solved:
                 break
-            reached = max(min(reached / 2, closest / 8), reached / 10, tolerance)
-    return calls
+            reached = max(min(reached / 2, closest / 4), reached / 10, tolerance)
+    return calls, converged
 
 
 @compiled
-def _count_positive(decisions: np.ndarray, calls: np.ndarray) -> float:
+def _count_positive(decisions: np.ndarray, bias: float, calls: np.ndarray) -> float:
     """Fill in OSVM's calls; return how near the nearest came to being another."""
     closest = np.inf
     for sample in range(len(calls)):
         calls[sample] = 0
         for value in decisions[:, sample]:
-            calls[sample] += value > 0
-            closest = min(closest, abs(value))
+            calls[sample] += value + bias > 0
+            closest = min(closest, abs(value + bias))
     return closest
 
 
