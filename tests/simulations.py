@@ -1,0 +1,169 @@
+"""Studies whose truth is known. The tests draw a few; run this file for docs/methods.md's tables.
+
+python tests/simulations.py levels|cutoffs|batches|gains DRAWS
+"""
+
+import gc
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import ordlib
+from ordlib import measures
+from ordlib.classifiers.naive_bayes import NaiveBayes
+
+QUIET = {"n_jobs": 1, "progress": False}
+MEASURES = [*measures.of_confusion(), measures.PROBABILISTIC]
+# Patients by class, outer folds, and how samples are grouped.
+DESIGNS = {
+    "20/20/20, 3 folds": ([20, 20, 20], 3, None),
+    "20/20/20, 10 folds": ([20, 20, 20], 10, None),
+    "3/30/30, 3 folds": ([3, 30, 30], 3, None),
+    "3/30/30, 10 folds": ([3, 30, 30], 10, None),
+    "8/8/8 with replicates, 3 folds": ([8, 8, 8], 3, "patients"),
+    "2/10/10 with replicates, 5 folds": ([2, 10, 10], 5, "patients"),
+    "40/40/40 in 3 sites, 3 folds": ([40, 40, 40], 3, [30, 40, 50]),
+    "40/40/40 in 6 sites, 3 folds": ([40, 40, 40], 3, [8, 12, 16, 22, 28, 34]),
+}
+
+
+class Half(NaiveBayes):
+    """Naive Bayes on the even or the odd genes. On noise, neither is the better one."""
+
+    def __init__(self, side=0):
+        self.side = side
+
+    def fit(self, X, y):
+        self.inner_ = NaiveBayes().fit(X[:, self.side :: 2], y)
+        self.classes_ = self.inner_.classes_
+        return self
+
+    def log_posterior(self, X):
+        return self.inner_.log_posterior(X[:, self.side :: 2])
+
+    def predict(self, X):
+        return self.inner_.predict(X[:, self.side :: 2])
+
+
+def designed(design, seed, effect):
+    """Return a cohort whose even genes rise by `effect` with each grade."""
+    sizes, _, grouping = DESIGNS[design]
+    generator, groups = np.random.default_rng(seed), None
+    codes = generator.permutation(np.repeat(range(len(sizes)), sizes))
+    values = generator.normal(size=(len(codes), 20))
+    if grouping == "patients":
+        groups = np.repeat(range(len(codes)), generator.integers(2, 5, len(codes)))
+        codes, values = codes[groups], values[groups] + generator.normal(0, 0.4, (len(groups), 20))
+    elif grouping:
+        groups = np.repeat(range(len(grouping)), grouping)
+        values += generator.normal(0, 0.4, (len(grouping), 20))[groups]
+    values[:, ::2] += effect * codes[:, None]
+    return ordlib.Cohort(values, codes, groups=groups)
+
+
+def alarms(design, draws, effect=0.0, repeats=10, names=MEASURES):
+    """Return, by measure, the share of p-values at or under 5% in `against_chance` and `test`."""
+    halves, rows = {"even": Half(0), "odd": Half(1)}, []
+    for seed in range(draws):
+        cohort = designed(design, seed, effect)
+        study = ordlib.compare(cohort, halves, "none", repeats, DESIGNS[design][1], **QUIET)
+        for name in names:
+            tables = {"chance": study.against_chance(name), "test": study.test(name)}
+            # With a signal, only the first row should be significant.
+            rows += [
+                (kind, name, (table["p"][: 1 if effect else 2] <= 0.05).mean())
+                for kind, table in tables.items()
+            ]
+    table = pd.DataFrame(rows, columns=["kind", "measure", "alarm"])
+    return table.pivot_table("alarm", "kind", "measure", sort=False)
+
+
+def permutation_alarms(design, draws, effect=0.0):
+    """Return the same share for the permutation test. The draws take the measures in turn."""
+    test = partial(ordlib.permutation_test, outer_folds=DESIGNS[design][1], **QUIET)
+    p = [
+        test(designed(design, seed, effect), "NB", "none", 19, name, seed=seed).p
+        for seed, name in enumerate(np.resize(MEASURES, draws))
+    ]
+    return np.mean(np.array(p) <= 0.05)
+
+
+def levels(draws):
+    parts = {}
+    for design in DESIGNS:
+        for effect, n in (0.0, draws), (0.8, draws // 5):
+            table = alarms(design, n, effect)
+            table.loc["permutation"] = permutation_alarms(design, n, effect)
+            parts[design, effect] = table
+            print(design, effect, table.round(3).to_string(), sep="\n", flush=True)
+    return pd.concat(parts)
+
+
+def cutoff_coverage(draws, sizes=(20, 20, 20), effect=0.5, copies=1, n_genes=10, repeats=5):
+    """Return how often each interval holds the value of the procedure on new patients.
+
+    That is the mean, over other training sets of the folds' size, on a large test set.
+    """
+    codes, shift = np.repeat(range(3), sizes), effect * (np.arange(n_genes) < 5)
+
+    def draw(codes, generator, copies=copies):
+        groups = np.repeat(range(len(codes)), copies)
+        values = generator.normal(size=(len(codes), n_genes)) + shift * codes[:, None]
+        noise = generator.normal(0, 0.3, (len(groups), n_genes))
+        return values[groups] + noise, codes[groups], groups
+
+    generator, truths = np.random.default_rng(draws), []
+    for _ in range(100):
+        fit = NaiveBayes().fit(*draw(codes[np.arange(len(codes)) % 3 > 0], generator)[:2])
+        X, y, _ = draw(np.tile(codes, 20), generator, 1)
+        answers = y, fit.predict(X), fit.predict_proba(X)
+        truths.append(ordlib.study.patients.cutoffs(*answers, None, range(3)))
+    truth, held = pd.concat(truths).groupby("grade").mean().iloc[:, ::3], []
+    for seed in range(draws):
+        X, y, groups = draw(codes, np.random.default_rng(seed))
+        study = ordlib.compare(ordlib.Cohort(X, y, groups=groups), "NB", "none", repeats, **QUIET)
+        low, high = (study.cutoffs().filter(like=end).to_numpy() for end in ("_low", "_high"))
+        held.append(((low <= truth) & (truth <= high)).where(~np.isnan(low)).astype(float))
+    return pd.concat(held).groupby("grade").mean()
+
+
+def cutoffs(draws):
+    settings = {
+        "noise": {"effect": 0},
+        "weak": {},
+        "strong": {"effect": 1.5},
+        "rare top grade": {"sizes": (30, 30, 6), "effect": 0.8},
+        "three replicates": {"copies": 3},
+        "300 patients": {"sizes": (100, 100, 100)},
+    }
+    return pd.concat({name: cutoff_coverage(draws, **one) for name, one in settings.items()})
+
+
+def confounded(seed, effect=0.0, named=True):
+    """Return three batches of 40, each 80% one grade, with their own offsets and units."""
+    generator, batches = np.random.default_rng(seed), np.repeat(range(3), 40)
+    codes = (batches + np.tile(np.repeat([0, 1, 2], [32, 4, 4]), 3)) % 3
+    values = generator.normal(size=(120, 200)) + effect * codes[:, None] * (np.arange(200) < 10)
+    offsets, units = generator.normal(size=(3, 200)), generator.uniform(0.7, 1.4, (3, 200))
+    values = values * units[batches] + offsets[batches]
+    return ordlib.Cohort(values, codes, batch=batches if named else None)
+
+
+def batches(draws):
+    rows = []
+    for seed in range(draws):
+        for named, hold_out in (False, None), (True, None), (True, "batch"):
+            options = {"max_features": 20, "hold_out": hold_out} | QUIET
+            cohort = confounded(seed, named=named)
+            study = ordlib.compare(cohort, "NB,SVM,AUTO", "monotonous", 2, 3, 5, **options)
+            table = study.summary("quadratic_kappa").assign(named=named, held_out=bool(hold_out))
+            rows.append(table.assign(alarm=study.against_chance("quadratic_kappa")["p"] <= 0.05))
+    return pd.concat(rows).groupby(["named", "held_out", "classifier"])[["mean", "alarm"]].mean()
+
+
+if __name__ == "__main__":
+    ordlib.compare(designed("3/30/30, 3 folds", 0, 0), "NB", repeats=1, **QUIET).against_chance()
+    gc.freeze()  # statsmodels collects garbage in every adjustment of p-values.
+    print(globals()[sys.argv[1]](int(sys.argv[2])).round(3).to_string())
