@@ -28,6 +28,14 @@ class CalibratedRidge(CumulativeLogit):
     """What AUTO and PANEL share: inner folds, clipped values and the call of least cost."""
 
     selects_features = True
+    learns = (
+        *CumulativeLogit.learns,
+        "bounds_",
+        "class_prior_",
+        "costs_",
+        "support_",
+        "signature_",
+    )
 
     costs: measures.Costs
     balanced: bool
@@ -104,6 +112,7 @@ class Auto(CalibratedRidge):
     """
 
     has_formula = False
+    learns = (*CalibratedRidge.learns, "cut_coef_", "cut_thresholds_", "cut_share_")
     cut_share_ = 1 / 3  # What a model saved without one was fitted with.
 
     def __init__(

@@ -63,6 +63,7 @@ class ElasticNetOdds(CumulativeLogit):
     """
 
     selects_features = True
+    learns = (*CumulativeLogit.learns, "alpha_", "alphas_", "losses_", "support_", "signature_")
 
     def __init__(
         self,
