@@ -22,6 +22,7 @@ run: .venv/base
 
 # Unit tests, doctests, the examples in the docs, and every notebook under strict nbval.
 test: .venv/development
+	$(BIN)/python tests/compile_solvers.py
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	ORDLIB_RUN=$$scratch OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q \
 		-n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder --doctest-modules \
