@@ -10,7 +10,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -18,9 +18,13 @@ from typing import Any
 
 import numpy as np
 
-FORMAT_VERSION = 1
+from ordlib._plumbing.migration import FORMAT_VERSION, upgrade
 
 StrPath = str | os.PathLike[str]
+
+
+class Refusal(ValueError):
+    """A reason not to open a file that is no sign of damage."""
 
 
 def versions() -> dict[str, str]:
@@ -37,7 +41,7 @@ def to_json(value: Any) -> str:
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a scratch file that takes the place of `path` only if the block succeeds."""
-    path = Path(path)
+    path = _file(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -45,8 +49,13 @@ def replacing(path: StrPath) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+    except OSError as error:
+        if error.filename is not None and Path(error.filename) == scratch:
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def write(
@@ -62,17 +71,18 @@ def write(
 
 
 def read(path: StrPath, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Return the header and arrays of a file saved by `write`.
+    """Return the header and arrays of a file saved by `write`, in the current format.
 
     Raises
     ------
     ValueError
         If the file is damaged, holds another kind of thing, or has a newer format.
     """
-    name = Path(path).name
+    name = (path := _file(path)).name
     with refusing_damage(path, kind), zipfile.ZipFile(path) as archive:
         header = json.loads(archive.read("header.json"))
         found, newer = header["kind"], header["format_version"] > FORMAT_VERSION
+        upgrade(header)
         arrays = {
             member.removesuffix(".npy"): np.lib.format.read_array(archive.open(member))
             for member in archive.namelist()
@@ -93,11 +103,12 @@ def refusing_damage(path: StrPath, kind: str) -> Iterator[None]:
     """Turn whatever goes wrong in unpacking a file into one clear error."""
     try:
         yield
-    except (FileNotFoundError, PermissionError):
+    except (FileNotFoundError, PermissionError, Refusal):
         raise
     except (
         zipfile.BadZipFile,
         zlib.error,
+        AttributeError,
         EOFError,
         LookupError,
         OSError,
@@ -109,6 +120,12 @@ def refusing_damage(path: StrPath, kind: str) -> Iterator[None]:
             f"{Path(path).name} is damaged or is not a saved {kind} ({error}). "
             "Copy or save it again."
         ) from error
+
+
+def _file(path: StrPath) -> Path:
+    if (file := Path(path).expanduser()).is_dir():
+        raise ValueError(f"'{path}' is a folder. Give the name of a file.")
+    return file
 
 
 def _member(name: str) -> zipfile.ZipInfo:
