@@ -9,10 +9,11 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 import ordlib
 from ordlib import measures
-from ordlib.classifiers.naive_bayes import NaiveBayes
+from ordlib.study import patients
 
 QUIET = {"n_jobs": 1, "progress": False}
 MEASURES = [*measures.of_confusion(), measures.PROBABILISTIC]
@@ -29,22 +30,30 @@ DESIGNS = {
 }
 
 
-class Half(NaiveBayes):
-    """Naive Bayes on the even or the odd genes. On noise, neither is the better one."""
+class Half(ClassifierMixin, BaseEstimator):
+    """A bare and quick naive Bayes on the even or the odd genes. On noise, neither is better."""
 
     def __init__(self, side=0):
         self.side = side
 
     def fit(self, X, y):
-        self.inner_ = NaiveBayes().fit(X[:, self.side :: 2], y)
-        self.classes_ = self.inner_.classes_
+        self.classes_, X = np.unique(y), X[:, self.side :: 2]
+        parts = [X[y == code] for code in self.classes_]
+        self.means_ = np.array([part.mean(0) for part in parts])
+        self.variances_ = np.array([part.var(0) + X.var(0) / len(part) for part in parts])
+        self.priors_ = np.log([len(part) for part in parts])
         return self
 
     def log_posterior(self, X):
-        return self.inner_.log_posterior(X[:, self.side :: 2])
+        squares = (X[:, None, self.side :: 2] - self.means_) ** 2 / self.variances_
+        logs = self.priors_ - (squares + np.log(self.variances_)).sum(-1) / 2
+        return logs - np.logaddexp.reduce(logs, axis=1, keepdims=True)
+
+    def predict_proba(self, X):
+        return np.exp(self.log_posterior(X))
 
     def predict(self, X):
-        return self.inner_.predict(X[:, self.side :: 2])
+        return self.classes_[self.log_posterior(X).argmax(1)]
 
 
 def designed(design, seed, effect):
@@ -84,7 +93,7 @@ def permutation_alarms(design, draws, effect=0.0):
     """Return the same share for the permutation test. The draws take the measures in turn."""
     test = partial(ordlib.permutation_test, outer_folds=DESIGNS[design][1], **QUIET)
     p = [
-        test(designed(design, seed, effect), "NB", "none", 19, name, seed=seed).p
+        test(designed(design, seed, effect), Half(), "none", 19, name, seed=seed).p
         for seed, name in enumerate(np.resize(MEASURES, draws))
     ]
     return np.mean(np.array(p) <= 0.05)
@@ -95,18 +104,18 @@ def levels(draws):
     for design in DESIGNS:
         for effect, n in (0.0, draws), (0.8, draws // 5):
             table = alarms(design, n, effect)
-            table.loc["permutation"] = permutation_alarms(design, n, effect)
+            table.loc["permutation"] = permutation_alarms(design, n // 2, effect)
             parts[design, effect] = table
-            print(design, effect, table.round(3).to_string(), sep="\n", flush=True)
+            print(design, effect, table.max(axis=1).round(3).to_dict(), file=sys.stderr)
     return pd.concat(parts)
 
 
-def cutoff_coverage(draws, sizes=(20, 20, 20), effect=0.5, copies=1, n_genes=10, repeats=5):
+def cutoff_coverage(draws, sizes=(20, 20, 20), effect=0.5, copies=1, n_genes=20, repeats=5):
     """Return how often each interval holds the value of the procedure on new patients.
 
     That is the mean, over other training sets of the folds' size, on a large test set.
     """
-    codes, shift = np.repeat(range(3), sizes), effect * (np.arange(n_genes) < 5)
+    codes, shift = np.repeat(range(3), sizes), effect * (np.arange(n_genes) < 10)
 
     def draw(codes, generator, copies=copies):
         groups = np.repeat(range(len(codes)), copies)
@@ -116,15 +125,16 @@ def cutoff_coverage(draws, sizes=(20, 20, 20), effect=0.5, copies=1, n_genes=10,
 
     generator, truths = np.random.default_rng(draws), []
     for _ in range(100):
-        fit = NaiveBayes().fit(*draw(codes[np.arange(len(codes)) % 3 > 0], generator)[:2])
+        fit = Half().fit(*draw(codes[np.arange(len(codes)) % 3 > 0], generator)[:2])
         X, y, _ = draw(np.tile(codes, 20), generator, 1)
         answers = y, fit.predict(X), fit.predict_proba(X)
-        truths.append(ordlib.study.patients.cutoffs(*answers, None, range(3)))
+        truths.append(patients.cutoffs(*answers, None, range(3)))
     truth, held = pd.concat(truths).groupby("grade").mean().iloc[:, ::3], []
     for seed in range(draws):
         X, y, groups = draw(codes, np.random.default_rng(seed))
-        study = ordlib.compare(ordlib.Cohort(X, y, groups=groups), "NB", "none", repeats, **QUIET)
-        low, high = (study.cutoffs().filter(like=end).to_numpy() for end in ("_low", "_high"))
+        study = ordlib.compare(ordlib.Cohort(X, y, groups=groups), Half(), "none", repeats, **QUIET)
+        table = study.cutoffs()
+        low, high = (table.filter(like=end).to_numpy() for end in ("_low", "_high"))
         held.append(((low <= truth) & (truth <= high)).where(~np.isnan(low)).astype(float))
     return pd.concat(held).groupby("grade").mean()
 

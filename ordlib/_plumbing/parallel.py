@@ -1,5 +1,6 @@
 """Independent tasks on this machine's cores or on a Dask cluster, with a progress bar."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from numbers import Integral
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from numba.core import event
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
@@ -72,6 +74,30 @@ def local_workers(n_jobs: int, n_tasks: int, scheduler: str | None = None) -> in
     return 0 if scheduler else min(effective_n_jobs(n_jobs), n_tasks)
 
 
+@contextmanager
+def announcing_compilation(wanted: bool = True) -> Iterator[None]:
+    """Say so, once in a process, if a solver has to be compiled inside this block."""
+    with event.install_listener("numba:compile", _Notice(wanted)):
+        yield
+
+
+class _Notice(event.Listener):
+    given = False
+
+    def __init__(self, wanted: bool) -> None:
+        self.wanted = wanted
+
+    def on_start(self, started: Any) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.startswith("ordlib.")
+        if ours and self.wanted and not _Notice.given:
+            _Notice.given = True
+            notice = "Compiling the solvers. This takes up to a minute, and only the first time."
+            print(notice, file=sys.stderr, flush=True)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
 @dataclass(eq=False)
 class _Job:
     """All that tasks share, as one object, which a cluster's workers each receive once."""
@@ -93,6 +119,7 @@ def _workers(n_jobs: int, scheduler: str | None, job: _Job) -> Iterator[None]:
         else:
             try:
                 from distributed import Client
+                from joblib._dask import DaskDistributedBackend
             except ImportError as error:
                 raise ValueError(
                     "`scheduler` needs Dask. In the project's folder: pip install '.[distributed]'"
@@ -101,5 +128,10 @@ def _workers(n_jobs: int, scheduler: str | None, job: _Job) -> Iterator[None]:
             if manager.running():  # It would drop a worker's copy of the job between two tasks.
                 manager.stop()
                 stack.callback(manager.start)
-            stack.enter_context(parallel_config("dask", n_jobs=-1, scatter=[job]))
+
+            class Cluster(DaskDistributedBackend):
+                def effective_n_jobs(self, n_jobs: int) -> int:
+                    return max(super().effective_n_jobs(n_jobs), 2)  # At 1, joblib stays at home.
+
+            stack.enter_context(parallel_config(Cluster(scatter=[job]), n_jobs=-1))
         yield

@@ -1,82 +1,134 @@
-"""Finished tasks on disk, under a key that changes with the data and the settings."""
+"""Finished tasks on disk, under a key that changes with the data, the settings and the code."""
 
 import contextlib
 import hashlib
-import inspect
+import io
 import os
-from collections.abc import Callable, Iterable, Mapping
+import site
+import sys
+import sysconfig
+import warnings
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import joblib
+import cloudpickle
 import numpy as np
 
 from ordlib._plumbing import archive, parallel
-from ordlib.protocol.experiment import Arrays, Experiment
+
+Arrays = dict[str, np.ndarray]
+
+_LIBRARY = Path(__file__).parents[1]
+# Read now, since a kernel goes on running this code after the files change.
+_SOURCE = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_LIBRARY.rglob("*.py"))))).digest()
+# Where the code lies that its version, or its files, can stand for.
+_PACKAGES = *site.getsitepackages(), site.getusersitepackages()
+_INSTALLED = f"{_LIBRARY}{os.sep}", sysconfig.get_path("stdlib"), *_PACKAGES
+# What Python keeps in a class for itself.
+_BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl"}
 
 
-def describe(value: Any, exactly: bool = False) -> Any:
-    """Return a setting as plain values. With `exactly`, code and opaque objects are hashed too."""
+def describe(value: Any) -> Any:
+    """Return a setting as plain values, with code by its name."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, Mapping):
-        return {str(key): describe(item, exactly) for key, item in value.items()}
+        return {str(key): describe(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [describe(item, exactly) for item in value]
+        return [describe(item) for item in value]
     if hasattr(value, "get_params") and not isinstance(value, type):
-        parameters = describe(value.get_params(deep=False), exactly)
-        return {"estimator": describe(type(value), exactly), "parameters": parameters}
-    name = getattr(value, "__name__", type(value).__name__)
-    return [name, _contents(value)] if exactly else name
-
-
-def _contents(value: Any) -> Any:
-    """Describe by bytecode what a notebook may redefine under the same name."""
-    if isinstance(value, type):
-        methods = inspect.getmembers(value, inspect.isfunction)
-        return [_contents(method.__code__) for _, method in methods]
-    if isinstance(value, FunctionType):
-        captured = [cell.cell_contents for cell in value.__closure__ or ()]
-        named = [value.__globals__.get(name) for name in value.__code__.co_names]
-        plain = [item for item in named if isinstance(item, str | int | float | np.ndarray)]
-        inputs = [value.__defaults__, value.__kwdefaults__, plain]
-        inputs += [item for item in captured if item is not value]
-        return describe([value.__code__, inputs], exactly=True)
-    if isinstance(value, CodeType):
-        return [value.co_code.hex(), describe([value.co_consts, value.co_names], exactly=True)]
-    return sorted(map(repr, value)) if isinstance(value, frozenset) else joblib.hash(value)
+        parameters = describe(value.get_params(deep=False))
+        return {"estimator": type(value).__name__, "parameters": parameters}
+    return getattr(value, "__name__", type(value).__name__)
 
 
 def resume(
-    task: Callable[[int, Experiment], Arrays],
-    numbers: Iterable[int],
-    experiment: Experiment,
+    task: Callable[[int, Any], Arrays],
+    n_tasks: int,
+    shared: Any,
     folder: str | os.PathLike[str] | None,
     identity: Any,
     **where: Any,
 ) -> list[Arrays]:
     """Run the numbered tasks that `folder` does not hold yet, and keep each as it finishes.
 
-    `identity` is whatever the results depend on beside the experiment's settings.
+    `identity` is whatever the results depend on. `where` is for `parallel.run`.
     """
-    if not folder:
-        return parallel.run(task, numbers, experiment, **where)
-    key = [identity, experiment.settings(), archive.versions()]
-    digest = hashlib.sha256(archive.to_json(describe(key, exactly=True)).encode()).hexdigest()
-    home = Path(folder).expanduser() / digest[:24]
+    if not folder or not (key := _key([task, identity])):
+        return parallel.run(task, range(n_tasks), shared, **where)
+    home, results = Path(folder).expanduser() / key, {}
     home.mkdir(parents=True, exist_ok=True)
-    results, numbers = {}, list(numbers)
-    for number in numbers:
+    for number in range(n_tasks):
         with contextlib.suppress(FileNotFoundError, ValueError):  # A damaged one is done again.
             results[number] = archive.read(home / f"{number}.zip", "checkpoint")[1]
+    if results and (title := where.get("progress")):
+        print(f"{title}: {len(results)} of {n_tasks} came from the checkpoint.", file=sys.stderr)
 
     def keep(number: int, arrays: Arrays) -> None:
         archive.write(home / f"{number}.zip", "checkpoint", {}, arrays)
         results[number] = arrays
 
-    missing = [number for number in numbers if number not in results]
-    parallel.run(task, missing, experiment, done=keep, **where)
-    return [results[number] for number in numbers]
+    missing = [number for number in range(n_tasks) if number not in results]
+    parallel.run(task, missing, shared, done=keep, **where)
+    return [results[number] for number in range(n_tasks)]
+
+
+def _key(identity: Any) -> str | None:
+    """Hash a value, with all of the user's code and data that it reaches, and ordlib's source."""
+    registered = cloudpickle.list_registry_pickle_by_value()
+    own = [one for name, one in list(sys.modules.items()) if name not in registered and _own(name)]
+    contents = _Contents(stream := io.BytesIO())
+    try:
+        for module in own:
+            cloudpickle.register_pickle_by_value(module)
+        contents.dump(identity)
+    except Exception as error:  # A user's object may refuse in any way.
+        warnings.warn(
+            "The checkpoint is not used, since a classifier, ranking or measure of yours holds "
+            f"something whose changes cannot be noticed ({error}).",
+            stacklevel=5,
+        )
+        return None
+    finally:
+        for module in own:
+            with contextlib.suppress(ValueError):
+                cloudpickle.unregister_pickle_by_value(module)
+    parts = _SOURCE, stream.getvalue(), archive.to_json(contents.versions).encode()
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:24]
+
+
+def _own(name: str) -> bool:
+    """Tell whether a module is the user's, which may be edited under the same name and version."""
+    module = sys.modules.get(name)
+    if type(module) is not ModuleType or module.__name__ != name:
+        return False
+    file = vars(module).get("__file__")
+    return name == "__main__" or (isinstance(file, str) and not file.startswith(_INSTALLED))
+
+
+class _Contents(cloudpickle.Pickler):
+    """Writes what cloudpickle would send to a worker, less what differs between two kernels."""
+
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        self.versions = archive.versions()  # Gains those of the packages that it meets.
+
+    def persistent_id(self, value: Any) -> Any:
+        if type(value) is str:  # Or it would matter which equal strings are one object.
+            return value.encode(errors="surrogatepass")
+        return sorted(value, key=repr) if type(value) in (set, frozenset) else None
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType) and value.co_filename:
+            return id, (value.replace(co_filename="", co_firstlineno=1),)
+        if isinstance(value, type) and (_own(value.__module__) or "<" in value.__qualname__):
+            members = {name: one for name, one in vars(value).items() if name not in _BOOKKEEPING}
+            return id, (value.__qualname__, value.__bases__), members
+        if isinstance(value, type | FunctionType | ModuleType):
+            package = str(getattr(value, "__module__", value.__name__)).partition(".")[0]
+            self.versions[package] = str(getattr(sys.modules.get(package), "__version__", ""))
+        return super().reducer_override(value)

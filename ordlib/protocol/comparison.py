@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ordlib import measures
-from ordlib._plumbing import archive, parallel
+from ordlib._plumbing import archive
 from ordlib.classifiers import THESIS
 from ordlib.cohort import Cohort
 from ordlib.protocol.batches import Standardise
-from ordlib.protocol.checkpoint import describe, resume
-from ordlib.protocol.experiment import Arrays, Experiment, run_repeat
+from ordlib.protocol.checkpoint import Arrays, describe
+from ordlib.protocol.experiment import Experiment, run_repeat
 from ordlib.protocol.recipe import Recipe, whole
 from ordlib.ranking import Screen
 from ordlib.study import Study
@@ -94,23 +94,15 @@ def compare(
     recipe = Recipe.of(cohort, inner_folds, tune_on, max_features, costs)
     experiment = Experiment.of(cohort, classifiers, rankings, recipe, outer_folds, seed, hold_out)
     repeats = 1 if experiment.hold_out else whole("repeats", repeats, 1)
-    experiment.refuse_if_too_large(parallel.local_workers(n_jobs, repeats, scheduler))
-    fingerprint = cohort.fingerprint()
-    results = resume(
-        run_repeat,
-        range(repeats),
-        experiment,
-        checkpoint,
-        fingerprint,
-        n_jobs=n_jobs,
-        scheduler=scheduler,
-        progress="Repeats" if progress else None,
-    )
+    fingerprint, title = cohort.fingerprint(), "Repeats" if progress else None
+    results = experiment.run(run_repeat, repeats, fingerprint, checkpoint, title, n_jobs, scheduler)
+    record = record_of(cohort, experiment, results, list(experiment.estimators))
     settings = describe(experiment.settings()) | {"repeats": repeats}
-    return Study(_record(cohort, experiment, results), settings, archive.versions(), fingerprint)
+    return Study(record, settings, archive.versions(), fingerprint)
 
 
-def _record(cohort: Cohort, experiment: Experiment, results: list[Arrays]) -> Record:
+def record_of(cohort: Cohort, experiment: Experiment, results: list[Arrays], names: list[str]) -> Record:
+    """Gather what `run_repeat` gave for the classifiers of these names."""
     selected = np.concatenate(
         [np.insert(result["selected"], 2, repeat, 1) for repeat, result in enumerate(results)]
     )
@@ -122,7 +114,7 @@ def _record(cohort: Cohort, experiment: Experiment, results: list[Arrays]) -> Re
     features, symbols = cohort.expression.columns[columns], cohort.symbols.iloc[columns]
     by_repeat = ("calls", "confidence", "probabilities", "n_features")
     return Record(
-        classifiers=list(experiment.estimators),
+        classifiers=names,
         rankings=list(experiment.rankings),
         classes=cohort.classes,
         samples=cohort.labels.index.tolist(),

@@ -1,6 +1,8 @@
 """The outer loop: one repeat of a comparison, from the cohort to out-of-fold predictions."""
 
+import os
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,16 +10,16 @@ import numpy as np
 import psutil
 
 from ordlib import folds
+from ordlib._plumbing import parallel
 from ordlib._plumbing.text import listing
 from ordlib.cohort import Cohort
 from ordlib.protocol.adapting import adapted
+from ordlib.protocol.checkpoint import Arrays, resume
 from ordlib.protocol.estimators import selects, takes_limit
 from ordlib.protocol.fitting import Fitted, fit_all
 from ordlib.protocol.predicting import Answer, answer  # noqa: F401
 from ordlib.protocol.recipe import Recipe, estimators_from, rankings_from, whole
-from ordlib.ranking import Ranking, frozen
-
-Arrays = dict[str, np.ndarray]
+from ordlib.ranking import Ranking, frozen, rank
 
 FEWEST_TO_ADAPT = 10
 
@@ -89,6 +91,24 @@ class Experiment:
                     f"each of {n_workers} workers, and this machine has {memory / 1e9:,.1f} GB. "
                     f"Lower n_jobs, use fewer samples, or leave {name} out."
                 )
+
+    def run(
+        self,
+        task: Callable[[int, Self], Arrays],
+        n_tasks: int,
+        fingerprint: str,
+        checkpoint: str | os.PathLike[str] | None,
+        title: str | None,
+        n_jobs: int,
+        scheduler: str | None,
+    ) -> list[Arrays]:
+        """Run numbered tasks on this experiment. With a title, say how they are getting on."""
+        self.refuse_if_too_large(parallel.local_workers(n_jobs, n_tasks, scheduler))
+        identity = fingerprint, self.settings()
+        where: dict[str, Any] = {"n_jobs": n_jobs, "scheduler": scheduler, "progress": title}
+        with parallel.announcing_compilation(bool(title)):
+            rank([[0.0], [1.0]], [0, 1])  # One solver compiles here, where it is noticed.
+            return resume(task, n_tasks, self, checkpoint, identity, **where)
 
     def stream(self, *key: int) -> np.random.SeedSequence:
         """Return a random stream that depends only on the seed and the key."""

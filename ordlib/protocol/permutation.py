@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordlib import measures
-from ordlib._plumbing import parallel
 from ordlib.cohort import Cohort
-from ordlib.protocol.checkpoint import resume
-from ordlib.protocol.experiment import Arrays, Experiment, run_repeat
+from ordlib.protocol.checkpoint import Arrays
+from ordlib.protocol.experiment import Experiment, run_repeat
 from ordlib.protocol.recipe import Recipe, measure_name, whole
 
 _SHUFFLES = 2**31  # Keeps their random streams apart from those of the repeats.
@@ -73,17 +72,9 @@ def permutation_test(
     measure = measure_name(measure, "measure", measures.PROBABILISTIC)
     repeats = 1 if experiment.hold_out else whole("repeats", repeats, 1)
     n_tasks = whole("permutations", permutations, 1) + 1
-    experiment.refuse_if_too_large(parallel.local_workers(n_jobs, n_tasks, scheduler))
-    results = resume(
-        partial(_best_score, measure, repeats),
-        range(n_tasks),
-        experiment,
-        checkpoint,
-        [cohort.fingerprint(), measure, repeats],
-        n_jobs=n_jobs,
-        scheduler=scheduler,
-        progress="Permutations" if progress else None,
-    )
+    task, title = partial(_best_score, measure, repeats), "Permutations" if progress else None
+    where = checkpoint, title, n_jobs, scheduler
+    results = experiment.run(task, n_tasks, cohort.fingerprint(), *where)
     scores = np.array([result["score"] for result in results])
     as_good = measures.direction(measure) * (scores - scores[0]) >= -1e-12
     return Permutations(float(scores[0]), float(as_good.mean()), scores[1:])

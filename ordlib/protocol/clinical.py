@@ -1,0 +1,170 @@
+"""Whether the genes add anything to what the sample sheet already says."""
+
+import os
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit, ndtri
+
+from ordlib import classifiers, folds
+from ordlib._plumbing.text import as_list, fold, listing, number
+from ordlib.cohort import Cohort, sheet
+from ordlib.measures import PROBABILISTIC
+from ordlib.protocol.checkpoint import Arrays
+from ordlib.protocol.comparison import record_of
+from ordlib.protocol.estimators import trained
+from ordlib.protocol.experiment import Experiment
+from ordlib.protocol.predicting import answer
+from ordlib.protocol.recipe import Recipe, whole
+from ordlib.study.scoring import Scoring
+
+MODELS = ["clinical", "genes", "both"]
+CROSS_FITS = 5
+FEWEST = 3  # A category, or a gap, needs this many training samples to get a weight.
+
+
+def added_value(
+    cohort: Cohort,
+    columns: Any,
+    classifier: Any = "AUTO",
+    *,
+    ranking: Any = "monotonous",
+    repeats: int = 5,
+    outer_folds: int = 5,
+    seed: int = 0,
+    n_jobs: int = -1,
+    progress: bool = True,
+    checkpoint: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
+    **tuning: Any,
+) -> pd.DataFrame:
+    """Compare clinical columns, the genes and both, on the same folds.
+
+    All three are proportional-odds models. The genes enter as one score from the classifier. Within
+    each outer training set that score is cross-fitted, so it looks no better than it will on test.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        With a sheet.
+    columns : str or list of str
+        Columns of the sheet, as in ``"age,sex"``. They may be numbers or categories, with gaps.
+    classifier, ranking
+        As for `ordlib.train`.
+    repeats, outer_folds, seed, n_jobs, progress, checkpoint, scheduler
+        As for `ordlib.compare`.
+    **tuning
+        Its `inner_folds`, `tune_on`, `max_features` and `costs`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The ranked probability score (lower is better) of "clinical", "genes" and "both", and the
+        "gain", clinical minus both. Each has a ``value`` and a 95% interval from ``low`` to
+        ``high``. The genes add something if the gain's ``low`` is above 0.
+    """
+    recipe = Recipe.of(cohort, **tuning)
+    known = _columns(cohort, columns)
+    experiment = Experiment.of(cohort, [classifier], [ranking], recipe, outer_folds, seed)
+    results = experiment.run(
+        partial(_repeat, known),
+        whole("repeats", repeats, 1),
+        cohort.fingerprint(),
+        checkpoint,
+        "Repeats" if progress else None,
+        n_jobs,
+        scheduler,
+    )
+    scoring = Scoring(record_of(cohort, experiment, results, MODELS), None, held_out=False)
+    values = scoring.scores(PROBABILISTIC).mean((1, 2))
+    by_fold, doubt = scoring.evidence(PROBABILISTIC), scoring.doubt(PROBABILISTIC)
+    value = np.array([*values, values[0] - values[2]])
+    half = np.array([doubt.margin(row) for row in (*by_fold, by_fold[0] - by_fold[2])])
+    ends = {"low": np.maximum(value - half, [0, 0, 0, -1]), "high": np.minimum(value + half, 1)}
+    return pd.DataFrame({"value": value} | ends, [*MODELS, "gain"])
+
+
+def _columns(cohort: Cohort, names: Any) -> list[np.ndarray]:
+    """Return each column as floats, or as the integer codes of its categories with -1 for gaps."""
+    whole_name = isinstance(names, str) and fold(names) in map(fold, cohort.sheet.columns)
+    found = []
+    for name in [names] if whole_name else as_list(names):
+        cells = sheet.column(cohort.sheet, name, "columns")
+        if cells.name == cohort.labels.name:
+            raise ValueError(f"'{name}' is the label itself. Name what is known without it.")
+        if cells.dtype.kind in "mM":
+            cells = (cells - cells.min()).dt.total_seconds()
+        if cells.dtype.kind in "fiu":
+            found.append(cells.to_numpy(float, na_value=np.nan))
+            continue
+        codes = cells.map(fold, na_action="ignore").factorize()[0]
+        if (codes >= 0).sum() < 2 * (codes.max() + 1):
+            odd = cells.dropna()[lambda cells: cells.map(number).isna()]
+            raise ValueError(
+                f"'{name}' is text with a value of its own for most samples, such as "
+                f"{listing(odd, 3)}. Leave it out, or mend those cells if it holds numbers."
+            )
+        found.append(codes)
+    if not found:
+        raise ValueError('Name at least one column of the sheet, as in "age,sex".')
+    return found
+
+
+def _encoded(cells: np.ndarray, training: np.ndarray) -> np.ndarray:
+    """Return a column as features, learnt from the training rows.
+
+    Numbers enter as they are and by rank. Otherwise the genes would seem to add something just by
+    repeating a skewed column on a better scale.
+    """
+    kinds, features = cells, [np.zeros(len(cells))]  # Never none at all.
+    if cells.dtype.kind == "f":
+        gaps = ~np.isfinite(cells)
+        seen = np.sort(cells[training][~gaps[training]])
+        few = len(np.unique(seen)) <= sheet.MOST_CODES
+        kinds = np.where(gaps, np.inf, cells if few else 0)
+        if len(seen):
+            ranks = (seen.searchsorted(cells) + seen.searchsorted(cells, "right") + 1) / 2
+            features.append(np.where(gaps, seen.mean(), cells.clip(seen[0], seen[-1])))
+            features.append(np.where(gaps, 0, ndtri(ranks / (len(seen) + 1))))
+    levels, counts = np.unique(kinds[training], return_counts=True)
+    return np.column_stack([*features, kinds[:, None] == levels[counts >= FEWEST]])
+
+
+def _repeat(columns: list[np.ndarray], repeat: int, experiment: Experiment) -> Arrays:
+    """Predict every sample once by each of the three models."""
+    codes, outer, n_classes = experiment.codes, experiment.outer(repeat), experiment.recipe.n_classes
+    probabilities = np.empty((len(MODELS), 1, len(codes), n_classes))
+    for part in range(experiment.outer_folds):
+        training, test = experiment.split(outer, part)
+        genes = _gene_score(experiment, training, test, repeat, part)[:, None]
+        clinical = np.hstack([_encoded(cells, training) for cells in columns])
+        for row, X in enumerate([clinical, genes, np.hstack([clinical, genes])]):
+            model = trained(classifiers.make("POLR"), X[training], codes[training], None)
+            probabilities[row, 0, test] = answer(model, X[test], n_classes, None).probabilities
+    return {
+        "folds": outer,
+        "calls": probabilities.argmax(-1),
+        "confidence": probabilities.max(-1),
+        "probabilities": probabilities,
+        "n_features": np.zeros((len(MODELS), 1, experiment.outer_folds)),
+        "selected": np.empty((0, 4), np.intp),
+    }
+
+
+def _gene_score(
+    experiment: Experiment, training: np.ndarray, test: np.ndarray, *key: int
+) -> np.ndarray:
+    """Return each sample's expected grade in logits, by a fit on training rows without it."""
+    groups = None if experiment.groups is None else experiment.groups[training]
+    generator = np.random.default_rng(experiment.stream(*key, CROSS_FITS))
+    inner = folds.stratified(experiment.codes[training], CROSS_FITS, generator, groups)
+    splits = {key: (training, test)}
+    if inner.any():  # One patient cannot be split.
+        splits |= {(*key, k): (training[inner != k], training[inner == k]) for k in np.unique(inner)}
+    grades, top = np.zeros(len(experiment.codes)), experiment.recipe.n_classes - 1
+    for stream, (known, new) in splits.items():
+        calls, _, chances = experiment.answer(experiment.fit(known, *stream)[0][0], known, new)
+        grades[new] = calls if np.isnan(chances).any() else chances @ np.arange(top + 1)
+    return logit(0.01 + 0.98 * grades / top)
