@@ -9,7 +9,7 @@ from ordlib import _moved
 if TYPE_CHECKING:
     from ordlib.cohort import Cohort, pool
     from ordlib.model import Model, train
-    from ordlib.protocol import compare, permutation_test
+    from ordlib.protocol import added_value, compare, permutation_test
     from ordlib.readers import read_cohort
     from ordlib.study import Study
 
@@ -17,6 +17,7 @@ __all__ = [
     "Cohort",
     "Model",
     "Study",
+    "added_value",
     "compare",
     "permutation_test",
     "pool",
@@ -29,6 +30,7 @@ _HOMES = {
     "Cohort": "cohort",
     "Model": "model",
     "Study": "study",
+    "added_value": "protocol",
     "compare": "protocol",
     "permutation_test": "protocol",
     "pool": "cohort",

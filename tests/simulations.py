@@ -173,6 +173,36 @@ def batches(draws):
     return pd.concat(rows).groupby(["named", "held_out", "classifier"])[["mean", "alarm"]].mean()
 
 
+def clinical(seed, kind="number", extra=0.0, n_samples=100):
+    """Return a cohort whose genes repeat a column, and carry `extra` of what it does not."""
+    generator = np.random.default_rng(seed)
+    known, unknown, age, luck = generator.normal(size=(4, n_samples))
+    if kind == "category":
+        known = np.digitize(known, [-0.5, 0.5]) - 1.0
+    codes = pd.qcut(1.5 * known + extra * unknown + luck, 3, labels=False)
+    values = generator.normal(size=(n_samples, 40))
+    values[:, :10] += 2 * known[:, None]
+    values[:, 10:20] += 2 * unknown[:, None]
+    marker = {"number": known, "skewed": np.exp(2 * known)}.get(kind)
+    if marker is None:
+        marker = np.array(["b", "c", "a"])[known.astype(int) + 1]
+    sheet = pd.DataFrame(
+        {"marker": marker, "age": np.where(generator.random(n_samples) < 0.1, np.nan, age)}
+    )
+    return ordlib.Cohort(pd.DataFrame(values), pd.Series(codes), sheet=sheet)
+
+
+def gains(draws):
+    """Return the share of draws in which the gain's interval lies above 0."""
+    found = {}
+    for kind, extra in ("number", 0), ("skewed", 0), ("category", 0), ("number", 1.5):
+        cohorts = (clinical(seed, kind, extra) for seed in range(draws // 4 if extra else draws))
+        tables = (ordlib.added_value(one, "marker,age", repeats=2, **QUIET) for one in cohorts)
+        found[kind, extra] = np.mean([table.loc["gain", "low"] > 0 for table in tables])
+        print(found, file=sys.stderr)
+    return pd.Series(found)
+
+
 if __name__ == "__main__":
     ordlib.compare(designed("3/30/30, 3 folds", 0, 0), "NB", repeats=1, **QUIET).against_chance()
     gc.freeze()  # statsmodels collects garbage in every adjustment of p-values.

@@ -1,13 +1,17 @@
 """Checkpoints and clusters, with real processes that really die."""
 
 import os
+import re
 import subprocess
 import sys
+import threading
 import time
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 import dask
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,6 +72,64 @@ def test_other_data_settings_or_code_never_reuse_results(tmp_path):
     assert len(stamps(tmp_path)) == len(variations)
 
 
+def test_a_resumed_run_says_how_much_it_found(tmp_path, capsys):
+    for repeats in 2, 3:
+        compare(COHORT, repeats=repeats, checkpoint=tmp_path, progress=True)
+    assert re.findall(".*checkpoint.*", capsys.readouterr().err) == [
+        "Repeats: 2 of 3 came from the checkpoint."
+    ]
+
+
+OWN_CODE = """
+import numpy as np
+from sklearn.naive_bayes import GaussianNB
+GENES, WORDS = [0, 1], {"a", "b", "c"}
+def spread(X): return X.var(0)
+def ranking(X, codes): return [spread(X)[i] + (i in GENES) + len(WORDS) for i in range(X.shape[1])]
+class Base(GaussianNB):
+    shift = 1
+class Mine(Base):
+    def predict(self, X): return super().predict(X + self.shift)
+"""
+
+
+@pytest.mark.parametrize("name", ["__main__", "my_methods"])
+def test_any_edit_of_a_user_s_code_is_noticed_and_a_new_kernel_is_not(name, tmp_path, monkeypatch):
+    def run(code, cell):
+        monkeypatch.setitem(sys.modules, name, module := ModuleType(name))
+        module.__file__ = str(tmp_path / f"{name}.py")
+        exec(compile(code, cell, "exec"), vars(module))
+        own = {"classifiers": module.Mine(), "rankings": module.ranking, "checkpoint": tmp_path}
+        compare(COHORT, **own, repeats=1, outer_folds=2, inner_folds=2, max_features=1)
+        return len(stamps(tmp_path))
+
+    assert run(OWN_CODE, "cell 1") == run("\n" + OWN_CODE, "cell 2") == 1
+    edits = [("[0, 1]", "[0, 2]"), ("var(0)", "std(0)"), ("shift = 1", "shift = 2"), ('"c"', '"d"')]
+    assert [run(OWN_CODE.replace(*edit), "cell 1") for edit in edits] == [2, 3, 4, 5]
+
+
+def test_what_cannot_be_hashed_is_never_checkpointed(tmp_path):
+    lock = threading.Lock()
+    rankings = {"locked": lambda X, codes: X.var(0) + lock.locked()}
+    with pytest.warns(UserWarning, match="checkpoint is not used"):
+        compare(COHORT, rankings=rankings, repeats=1, checkpoint=tmp_path)
+    assert not stamps(tmp_path)
+
+
+def test_compiling_is_announced_once(monkeypatch, capsys):
+    monkeypatch.setattr(parallel._Notice, "given", False)
+    compare(COHORT, repeats=1)
+
+    def solver(x):
+        return x
+
+    solver.__module__ = "ordlib.ranking"
+    fresh = numba.njit(solver)
+    for ranking, notices in ("basic", 0), (lambda X, _: X.var(0) * fresh(1) * fresh(1.0), 1):
+        compare(COHORT, rankings=ranking, repeats=1, progress=True)
+        assert capsys.readouterr().err.count("Compiling the solvers") == notices
+
+
 @pytest.fixture(scope="module")
 def scheduler():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
@@ -75,6 +137,14 @@ def scheduler():
     eager = {"distributed.scheduler.active-memory-manager.interval": "1ms"}
     with dask.config.set(eager), LocalCluster(n_workers=2, **options) as cluster:
         yield cluster.scheduler_address
+
+
+def test_a_cluster_of_one_thread_is_used():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "processes": False}
+    with LocalCluster(n_workers=1, threads_per_worker=1, protocol="tcp", **options) as cluster:
+        address = cluster.scheduler_address
+        threads = parallel.run(lambda _: threading.get_ident(), range(3), scheduler=address)
+    assert threading.get_ident() not in threads
 
 
 def test_a_cluster_gives_the_local_results(scheduler):

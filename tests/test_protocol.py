@@ -1,16 +1,25 @@
 """The protocol: nothing leaks, and results depend on the data and the seed alone."""
 
+import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 import ordlib
 from ordlib import classifiers
 from ordlib.datasets.simulated import expression_like
+from ordlib.protocol.estimators import prepared, trained
 from ordlib.protocol.fitting import fit
 from ordlib.protocol.recipe import Recipe
 
@@ -59,7 +68,8 @@ def test_a_test_sample_changes_nothing_for_the_rest_of_its_fold(cohort):
     after = compare(ordlib.Cohort(values, cohort.labels), ALL, rankings, repeats=1).predictions
     beside = (before["fold"] == before["fold"][0]) & (before["sample"] != values.index[0])
     pd.testing.assert_frame_equal(before[beside], after[beside])
-    assert not before[before["fold"] != before["fold"][0]].isin(after).all(axis=None)
+    trained_on_it = (before["fold"] != before["fold"][0]) & (before["classifier"] == "NB")
+    assert (before["confidence"] != after["confidence"])[trained_on_it].mean() > 0.5
 
 
 @pytest.mark.parametrize("label", ["NB", "ENET", "AUTO"])
@@ -92,6 +102,82 @@ def test_the_inner_loop_keeps_patients_together_too():
     assert len(study.predictions) == 2 * 2 * 36
     with pytest.raises(RuntimeError, match="both sides"):
         compare(ordlib.Cohort(values, labels), {"spy": Spy()})
+
+
+class Grouped(GaussianNB):
+    """Refuses a fit without the patient of each row. The feature names the patient."""
+
+    def fit(self, X, y, groups=None):
+        assert groups is not None
+        assert np.array_equal(groups == groups[:, None], abs(X[:, :1] - X[:, 0]) < 1e-9)
+        return super().fit(X, y)
+
+
+search = partial(GridSearchCV, error_score="raise")
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        Grouped(),
+        make_pipeline(StandardScaler(), Grouped()),
+        search(make_pipeline(StandardScaler(), Grouped()), {}, cv=GroupKFold(2)),
+        search(Pipeline([("last", Grouped())]), {"last": [Grouped(var_smoothing=0.1)]}, cv=2),
+        search(Spy(), {}, cv=2),
+        make_pipeline(search(Spy(), {})),
+        CalibratedClassifierCV(Grouped(), cv=2),
+    ],
+    ids=["plain", "pipeline", "search", "candidates", "number", "default folds", "calibrated"],
+)
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_groups_reach_every_fit_of_a_user_s_estimator(estimator):
+    patients = np.tile(np.arange(24), 2)
+    cohort = ordlib.Cohort(patients[:, None] * 1.0, patients // 12, groups=patients)
+    study = compare(cohort, {"own": estimator}, "basic", repeats=1, outer_folds=2, inner_folds=2)
+    assert len(study.predictions) == 48
+
+
+@pytest.mark.parametrize("kind", [AdaBoostClassifier, BaggingClassifier])
+def test_groups_change_nothing_for_an_estimator_with_no_use_for_them(kind):
+    X, y, estimator = noise(20)[:, :3], np.arange(20) % 2, kind(n_estimators=2, random_state=0)
+    fits = (trained(estimator, X, y, groups) for groups in (None, np.arange(20) // 4))
+    assert np.array_equal(*(one.predict_proba(X) for one in fits))
+
+
+def test_lists_may_be_text(cohort):
+    study = compare(cohort, "nb, OPC", "basic,monotonous", repeats=1, max_features=2)
+    assert repr(study).startswith("<Study: NB, OPC under basic, monotonous;")
+
+
+@pytest.mark.parametrize(("limit", "size"), [(None, 10), (0, 10), (3, 3)])
+def test_max_features_is_the_size_of_a_panel(cohort, limit, size):
+    study = compare(cohort, "PANEL", "none", repeats=1, max_features=limit)
+    assert study.scores(per_fold=True)["n_features"].max() == size
+    assert (
+        prepared(DecisionTreeClassifier(), Recipe.of(cohort, max_features=3), 0).max_features
+        is None
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "ranking", "idle"),
+    [("AUTO", "basic", 1), ("NB", "none", 1), ("AUTO,NB", "basic", 0), ("AUTO,PANEL", "none", 0)],
+)
+def test_a_limit_that_nothing_uses_points_to_panel(cohort, labels, ranking, idle):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        compare(cohort, labels, ranking, repeats=1, outer_folds=2, max_features=3)
+    assert sum("use the classifier PANEL" in str(one.message) for one in caught) == idle
+
+
+def test_values_changed_in_their_last_bit_change_no_choice():
+    # Few levels make many exact ties between genes, and between subset sizes.
+    generator, codes = np.random.default_rng(0), np.arange(24) % 3
+    values = 0.1 * (generator.integers(2, size=(24, 300)) + (codes == 1)[:, None]) + 0.3
+    nudged = values * (1 + 2e-16 * generator.integers(-1, 2, values.shape))
+    one, other = (compare(ordlib.Cohort(X, codes), "POLR") for X in (values, nudged))
+    for ranking in "basic", "monotonous":
+        genes = (study.signature("POLR", ranking)[["gene", "selected"]] for study in (one, other))
+        pd.testing.assert_frame_equal(*genes)
 
 
 def test_results_depend_on_neither_workers_nor_company_nor_later_repeats(cohort):
@@ -150,12 +236,15 @@ def test_costs_reach_the_classifier_the_right_way_round(cohort):
 
 
 def test_permutations_tell_signal_from_noise(cohort):
-    test = partial(ordlib.permutation_test, permutations=39, n_jobs=1, progress=False)
+    test = partial(
+        ordlib.permutation_test, permutations=39, inner_folds=3, n_jobs=1, progress=False
+    )
     signal = test(expression_like([20] * 3, 100, 20, effect=3))
     assert (signal.p, len(signal.null)) == (1 / 40, 39)
     assert signal.null.mean() == pytest.approx(1 / 3, abs=0.04)
     nothing = test(ordlib.Cohort(noise(36)[:, :100], cohort.labels))
     assert nothing.p == (1 + np.sum(nothing.null >= nothing.score - 1e-12)) / 40
+    assert nothing.p > 0.05
 
 
 @pytest.mark.parametrize(
@@ -166,6 +255,9 @@ def test_permutations_tell_signal_from_noise(cohort):
         ({"tune_on": "auc"}, "tune_on"),
         ({"repeats": 0}, "repeats"),
         ({"outer_folds": 99}, "only 36 samples"),
+        ({"hold_out": "batch"}, "at least two batches"),
+        ({"hold_out": "site"}, "name it as the cohort's `batch`"),
+        ({"max_features": -1}, "max_features"),
         ({"n_jobs": 0}, "n_jobs"),
         ({"costs": np.ones((2, 2))}, "3 classes"),
     ],

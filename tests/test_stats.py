@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import scipy.stats
-from statsmodels.stats.multitest import multipletests
 
 from ordlib import folds, stats
 
@@ -29,9 +28,9 @@ def test_equal_scores_do_not_differ_by_rounding():
     assert stats.paired_t([0.1 + 0.2 - 0.3] * 5) == (0, 0.5)
 
 
-def test_holm_matches_statsmodels():
-    p = np.random.default_rng(0).random(20) ** 4
-    assert np.allclose(stats.holm(p), multipletests(p, method="holm")[1])
+def test_holm_steps_down_and_never_falls():
+    assert stats.holm([0.03, 0.01, 0.011, 0.9]) == pytest.approx([0.06, 0.04, 0.04, 0.9])
+    assert len(stats.holm([])) == 0
 
 
 def test_random_selections_have_no_stability():
@@ -54,3 +53,24 @@ def test_folds_spread_every_class_and_keep_groups_whole(seed):
     fold = folds.stratified(codes, n_folds, generator, groups)
     assert all(len(set(fold[groups == group])) == 1 for group in groups)
     assert set(fold) == set(range(min(n_folds, len(set(groups)))))
+
+
+def test_groups_of_unequal_size_fall_differently_yet_evenly():
+    groups = np.repeat(range(12), range(5, 17))
+    codes, generator = np.arange(len(groups)) % 3, np.random.default_rng(0)
+    drawn = [folds.stratified(codes, 3, generator, groups) for _ in range(30)]
+    assert len({(fold == fold[:, None]).tobytes() for fold in drawn}) > 25
+    assert max(np.ptp(np.bincount(fold)) for fold in drawn) <= 16
+
+
+def test_a_rare_class_in_mixed_groups_is_spread_over_the_folds():
+    groups, codes = np.repeat(range(9), 10), np.arange(90) % 2
+    codes[[0, 10, 20]] = 2
+    for seed in range(20):
+        fold = folds.stratified(codes, 3, np.random.default_rng(seed), groups)
+        assert len(set(fold[codes == 2])) == 3
+
+
+def test_folds_without_groups_are_those_of_stored_studies():
+    fold = folds.stratified([0] * 5 + [1] * 4, 3, np.random.default_rng(0))
+    assert fold.tolist() == [0, 2, 1, 0, 1, 2, 0, 1, 2]

@@ -75,8 +75,17 @@ def test_summary_winner_and_signature(study, cohort):
     assert top["direction"] == ("up" if rises else "down")
 
 
+def test_the_signature_keeps_its_symbols(cohort, tmp_path):
+    symbols = pd.Series([f"G{number}" for number in range(200)], cohort.expression.columns)
+    named = ordlib.Cohort(cohort.expression, cohort.labels, symbols=symbols)
+    ordlib.compare(named, "NB", "basic", 1, n_jobs=1, progress=False).save(tmp_path / "a.study")
+    table = ordlib.Study.load(tmp_path / "a.study").signature()
+    assert table["symbol"].tolist() == symbols[table["gene"]].tolist() != []
+
+
 def test_calibration_of_the_class_shares_is_exact(study):
     table = study.calibration().query("classifier == 'constant'")
+    assert len(table) == 4
     assert np.allclose(table["stated"], table["observed"], atol=0.01)
     assert "SVM" not in set(study.calibration()["classifier"])
 
@@ -100,6 +109,7 @@ def test_a_study_saved_in_version_1_still_gives_its_tables():
         found = table[expected.columns].astype(expected.dtypes)
         pd.testing.assert_frame_equal(found, expected)
     assert study.classes == ["low", "medium", "high"]
+    assert tables["signature"]["symbol"].equals(tables["signature"]["gene"])
 
 
 def test_damaged_and_newer_files_are_refused(study, tmp_path):

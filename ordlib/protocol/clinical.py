@@ -134,7 +134,11 @@ def _encoded(cells: np.ndarray, training: np.ndarray) -> np.ndarray:
 
 def _repeat(columns: list[np.ndarray], repeat: int, experiment: Experiment) -> Arrays:
     """Predict every sample once by each of the three models."""
-    codes, outer, n_classes = experiment.codes, experiment.outer(repeat), experiment.recipe.n_classes
+    codes, outer, n_classes = (
+        experiment.codes,
+        experiment.outer(repeat),
+        experiment.recipe.n_classes,
+    )
     probabilities = np.empty((len(MODELS), 1, len(codes), n_classes))
     for part in range(experiment.outer_folds):
         training, test = experiment.split(outer, part)
@@ -162,7 +166,9 @@ def _gene_score(
     inner = folds.stratified(experiment.codes[training], CROSS_FITS, generator, groups)
     splits = {key: (training, test)}
     if inner.any():  # One patient cannot be split.
-        splits |= {(*key, k): (training[inner != k], training[inner == k]) for k in np.unique(inner)}
+        splits |= {
+            (*key, k): (training[inner != k], training[inner == k]) for k in np.unique(inner)
+        }
     grades, top = np.zeros(len(experiment.codes)), experiment.recipe.n_classes - 1
     for stream, (known, new) in splits.items():
         calls, _, chances = experiment.answer(experiment.fit(known, *stream)[0][0], known, new)

@@ -101,7 +101,9 @@ def compare(
     return Study(record, settings, archive.versions(), fingerprint)
 
 
-def record_of(cohort: Cohort, experiment: Experiment, results: list[Arrays], names: list[str]) -> Record:
+def record_of(
+    cohort: Cohort, experiment: Experiment, results: list[Arrays], names: list[str]
+) -> Record:
     """Gather what `run_repeat` gave for the classifiers of these names."""
     selected = np.concatenate(
         [np.insert(result["selected"], 2, repeat, 1) for repeat, result in enumerate(results)]
