@@ -1,6 +1,9 @@
-"""One final fit that can be saved, and that grades new samples."""
+"""One final fit that can be saved, that grades new samples, and that adapts to a laboratory."""
 
+from ordlib.model.formula import Formula
 from ordlib.model.model import Model
 from ordlib.model.training import train
+from ordlib.model.validation import Validation
+from ordlib.reject.guarantees import Unreachable
 
-__all__ = ["Model", "train"]
+__all__ = ["Formula", "Model", "Unreachable", "Validation", "train"]

@@ -1,180 +1,231 @@
-"""The genes that a model needs: finding them in new data, and doubting what is found."""
+"""The genes that a model needs: finding them in new data, and putting them on its scale."""
 
 import os
-import warnings
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from ordlib import genes as gene_names
 from ordlib import preprocess, readers
 from ordlib._plumbing.text import counted, listing
 from ordlib.cohort import Cohort, joining
+from ordlib.cohort.findings import Finding
+from ordlib.model.norms import MOST_ABSENT
 
-#: The share of a model's genes that may be absent, and so imputed.
-MOST_ABSENT = 0.2
 #: The share of the training reads that must be in the genes given, to tell a library's size.
 LEAST_READS = 0.9
+#: A library with less than this share of the reads of the smallest known one is not graded.
+SHALLOW = 0.1
+
+
+@dataclass
+class Samples:
+    """New samples under their own gene ids, and what was found on the way."""
+
+    table: pd.DataFrame
+    source: str  # For messages.
+    symbols: pd.Series | None = None
+    findings: list[Finding] = field(default_factory=list)
+    depths: np.ndarray | None = None  # The reads in each library, once counts are transformed.
+
+    def numbers(self, features: Sequence[str] | pd.Index) -> pd.DataFrame:
+        """Return a checked copy of those of these features that are there, repeats averaged."""
+        used = self.table.columns.isin(features)
+        values = np.array(joining.numbers(self.table.loc[:, used]), order="C")
+        joining.refuse_infinite(values, self.table.index, self.table.columns[used])
+        values, names = preprocess.average_repeats(values, self.table.columns[used])
+        return pd.DataFrame(values, self.table.index, names, copy=False)
 
 
 @dataclass(frozen=True)
-class Panel:
-    """What training showed of the genes that a model needs. ``docs/grading.md`` has the rules."""
+class Inputs:
+    """What a model reads. ``docs/grading.md`` has the rules."""
 
-    genes: list[str]
+    genes: list[str]  # One for each that the classifier needs; empty if this laboratory lacks it.
+    symbols: list[str]
     signature: list[str]
     transform: str
     n_features: int  # Of a training matrix without names, which a new one must match; or 0.
-    floors: np.ndarray
-    ceilings: np.ndarray
-    most_missing: float
-    signed: bool  # Whether every sample had several negative values, as log ratios do.
     counted_genes: list[str]  # For "log-cpm": every gene that adds to a library's size.
     read_shares: np.ndarray
+    least_depth: float = 0  # The reads in the smallest library; 0 if they were not counts.
 
     @classmethod
     def of(cls, cohort: Cohort, needed: np.ndarray, signature: np.ndarray) -> Self:
         """Describe these columns of the training cohort."""
-        names, everything = cohort.expression.columns, cohort.expression.to_numpy()
-        values = everything[:, needed]
-        floors, ceilings = np.fmin.reduce(values), np.fmax.reduce(values)
-        # A new sample leaves the range of one gene by chance, but not that of half of many.
-        margins = 0.75 * (ceilings - floors) / np.sqrt(max(len(needed), 1))
-        # Logarithms are small beside raw intensities, but within a margin of them.
-        floors = np.maximum(floors - margins, np.where(floors > 0, floors / 2, -np.inf))
-        worst = np.isnan(values).sum(1).max() / max(len(needed), 1)
-        counts = cohort.transform == "log-cpm"
-        reads = sum(np.nan_to_num(np.exp2(row) - 1) for row in everything) if counts else []
+        names = cohort.expression.columns
         return cls(
-            genes=names[needed].tolist(),
-            signature=names[signature].tolist(),
-            transform=cohort.transform,
-            n_features=len(names) if names.equals(joining.names(range(len(names)))) else 0,
-            floors=floors,
-            ceilings=ceilings + margins,
-            most_missing=float(np.clip(worst, MOST_ABSENT, 0.5)),
-            signed=bool((values < 0).sum(1).min() >= 3),
-            counted_genes=names.tolist() if counts else [],
-            read_shares=np.divide(reads, np.sum(reads)),
+            names[needed].tolist(),
+            cohort.symbols.iloc[needed].tolist(),
+            names[signature].tolist(),
+            cohort.transform,
+            len(names) if names.equals(joining.names(range(len(names)))) else 0,
+            *library(cohort.library, cohort.depths),
         )
 
-    def read(self, expression: Any, **layout: str) -> pd.DataFrame:
-        """Return those of the genes that new samples have, transformed as in training."""
-        ready = isinstance(expression, Cohort) and expression.transform != "none"
-        if ready and expression.transform != self.transform:
-            raise ValueError(
-                f"The cohort was read with transform='{expression.transform}' and the model was "
-                f"trained with '{self.transform}'. Read it with the model's transform."
-            )
-        wanted = joining.names(self.counted_genes or self.genes)
-        table, source = self._table(expression, wanted, **layout)
-        samples, given = joining.sample_ids(table.index, source), joining.names(table.columns)
-        if samples.empty:
-            raise ValueError(f"There are no samples in {source}.")
-        self._check_absent(given, source)
+    @property
+    def named(self) -> pd.Series:
+        """The symbol of each gene that is read, by id."""
+        pairs = dict(zip(self.genes, self.symbols, strict=True))
+        named = pd.Series(pairs, dtype="str", name="symbol").drop("", errors="ignore")
+        return named.rename_axis("feature")
 
-        used = given.isin(wanted)
-        values = np.array(joining.numbers(table.loc[:, used]), order="C")
-        joining.refuse_infinite(values, samples, given[used])
-        values, given = preprocess.average_repeats(values, given[used])
-        if not ready:
-            self._transform(values, samples, given, source)
-        return pd.DataFrame(values, samples, given, copy=False).loc[:, given.isin(self.genes)]
-
-    def objections(self, table: pd.DataFrame) -> list[str]:
-        """Say why each sample of a table of `genes` cannot be graded; empty if it can."""
-        return [self._objection(values) if self.genes else "" for values in table.to_numpy()]
-
-    def _objection(self, values: np.ndarray) -> str:
-        n_missing = int(np.isnan(values).sum())
-        if n_missing > self.most_missing * len(values):
-            return f"missing values: {n_missing:,} of the model's {counted(len(values), 'gene')}"
-        n_above, n_below = int((values > self.ceilings).sum()), int((values < self.floors).sum())
-        if n_above + n_below > (len(values) - n_missing) / 2:
-            side = "above" if n_below == 0 else "below" if n_above == 0 else "outside"
-            return (
-                f"another scale: {n_above + n_below:,} of the model's "
-                f"{counted(len(values), 'gene')} {side} the training range"
-            )
-        if self.signed and not (values < 0).any():
-            return "another scale: no negative value, where every training sample had several"
-        low, high = self.floors.min(), self.ceilings.max()
-        excess = np.maximum(values - high, low - values)
-        if high > low and (excess > 3 * (high - low)).any():
-            return f"extreme value: '{self.genes[np.nanargmax(excess)]}' is far beyond training"
-        return ""
-
-    def _table(self, expression: Any, wanted: pd.Index, **layout: str) -> tuple[pd.DataFrame, str]:
-        """Return whatever was given as a table with samples in rows, and its name for messages."""
+    def load(self, expression: Any, **layout: str) -> Samples:
+        """Return whatever was given as a table with samples in rows."""
         if isinstance(expression, str | os.PathLike):
-            path = Path(expression)
-            return readers.read_expression(path, wanted.tolist(), **layout), path.name
-        if layout:
+            hints = [*(self.counted_genes or self.named.index), *self.named]
+            found = readers.read_samples(expression, hints, **layout)
+            samples = Samples(found.expression, Path(expression).name, found.symbols)
+            # The file's other columns can do no harm, so its hazards are only noted.
+            samples.findings += [Finding(note.sentence) for note in found.notes]
+        elif layout:
             raise ValueError(f"{listing(layout)} is for reading a file, and none was given.")
-        if isinstance(expression, Cohort):
-            table = expression.expression
-        elif isinstance(expression, pd.Series):
-            table = expression.to_frame().T
-        elif isinstance(expression, pd.DataFrame):
-            found = [joining.names(axis).isin(wanted).any() for axis in expression.axes]
-            table = expression.T if found == [True, False] else expression
+        elif isinstance(expression, Cohort):
+            samples = Samples(expression.expression, "the cohort", expression.symbols)
+            samples.depths = None if expression.depths is None else expression.depths.to_numpy()
         else:
-            values = np.atleast_2d(expression)
-            if not self.n_features:
-                raise ValueError(
-                    "The model matches genes by name, and an array has none. Give a DataFrame "
-                    "with the genes' names, or the path of a file."
-                )
-            if values.shape[1:] != (self.n_features,):
-                raise ValueError(
-                    f"The expression has shape {values.shape}, and the model was trained on "
-                    f"{counted(self.n_features, 'feature')}. Give a DataFrame with the genes' "
-                    "names, or the path of a file."
-                )
-            table = pd.DataFrame(values, copy=False)
-        return table, "the expression"
+            samples = Samples(self._table(expression), "the expression")
+        ids = joining.sample_ids(samples.table.index, samples.source)
+        if ids.empty:
+            raise ValueError(f"There are no samples in {samples.source}.")
+        features = joining.names(samples.table.columns)
+        samples.table = samples.table.set_axis(ids).set_axis(features, axis=1)
+        return samples
 
-    def _check_absent(self, given: pd.Index, source: str) -> None:
-        known = set(given.tolist())
-        absent = [gene for gene in dict.fromkeys(self.signature + self.genes) if gene not in known]
+    def match(self, samples: Samples) -> pd.DataFrame:
+        """Pair the genes with the samples' features, and note how unless all ids are the same."""
+        named = self.named
+        pairs = gene_names.match(named.index, samples.table.columns, named, samples.symbols)
+        if (pairs["gene"] != pairs["feature"]).any():
+            sentence = (
+                f"Of the model's {counted(len(named), 'gene')}, these were found in "
+                f"{samples.source}: {gene_names.describe(pairs)}."
+            )
+            samples.findings.append(Finding(sentence, hazard=True))
+        return pairs
+
+    def read(
+        self, samples: Samples, expected: np.ndarray, ready: bool, also: Sequence[str] = ()
+    ) -> pd.DataFrame:
+        """Return those of the genes, and of `also`, that the samples have, on the model's scale.
+
+        `expected` marks the genes that should be there, and `ready` samples are transformed already.
+        """
+        pairs = self.match(samples)
+        self._check_absent(np.array(self.genes, object)[expected], set(pairs["gene"]), samples)
+        features = [*pairs["feature"], *also]
+        if ready or self.transform != "log-cpm":
+            table = samples.numbers(features)
+            table = table if ready else preprocess.transform(table, self.transform)
+        else:
+            table = self._from_counts(samples, features)
+        values, genes = table[pairs["feature"]].to_numpy(copy=True), pd.Index(pairs["gene"])
+        values, genes = preprocess.average_repeats(values, genes)
+        extra = table[table.columns.intersection(also).difference(genes)]
+        return pd.concat([pd.DataFrame(values, table.index, genes), extra], axis=1)
+
+    def shallow(self, samples: Samples) -> np.ndarray:
+        """Tell which libraries have far fewer reads than any known one, and note any TPM."""
+        if samples.depths is None or not self.least_depth:
+            return np.zeros(len(samples.table), bool)
+        if (scaled := _per_million(samples.depths)).any():
+            sentence = (
+                f"The values of {listing(samples.table.index[scaled], 5)} add up to a million, as "
+                "TPM do, but the model was trained on counts. TPM are divided by each gene's "
+                "length, which changes the calls. Give the counts, or adapt the model."
+            )
+            samples.findings.append(Finding(sentence, hazard=True))
+        return ~scaled & (samples.depths < SHALLOW * self.least_depth)
+
+    def library(self, samples: Samples) -> tuple[list[str], float]:
+        """Return the samples' features that were counted in training, and their share of reads."""
+        pairs = gene_names.match(self.counted_genes, samples.table.columns, None, samples.symbols)
+        found = joining.names(self.counted_genes).isin(pairs["gene"])
+        return pairs["feature"].tolist(), float(self.read_shares[found].sum())
+
+    def _table(self, expression: Any) -> pd.DataFrame:
+        if isinstance(expression, pd.Series):
+            return expression.to_frame().T
+        if isinstance(expression, pd.DataFrame):
+            named = self.named
+            for table in (expression, expression.T):
+                if len(gene_names.match(named.index, joining.names(table.columns), named)):
+                    return table
+            return expression
+        values = np.atleast_2d(expression)
+        mend = "Give a DataFrame with the genes' names, or the path of a file."
+        if not self.n_features:
+            raise ValueError(f"The model matches genes by name, and an array has none. {mend}")
+        if values.shape[1:] != (self.n_features,):
+            raise ValueError(
+                f"The expression has shape {values.shape}, and the model was trained on "
+                f"{counted(self.n_features, 'feature')}. {mend}"
+            )
+        return pd.DataFrame(values, copy=False)
+
+    def _check_absent(self, expected: np.ndarray, found: set[str], samples: Samples) -> None:
+        wanted = set(expected)
+        leading = [gene for gene in self.signature if gene in wanted]
+        absent = [gene for gene in dict.fromkeys([*leading, *expected]) if gene not in found]
         if not absent:
             return
-        lack = f"{len(absent):,} of the model's {counted(len(self.genes), 'gene')}"
-        n_leading = sum(gene not in known for gene in self.signature)
-        if len(absent) > MOST_ABSENT * len(self.genes) or n_leading > len(self.signature) / 2:
+        lack = f"{len(absent):,} of the model's {counted(len(wanted), 'gene')}"
+        names = listing(labelled(self.named[absent]))
+        if len(absent) > MOST_ABSENT * len(wanted) or len(set(leading) - found) > len(leading) / 2:
             raise ValueError(
-                f"Too much is absent from {source}: {lack}, namely {listing(absent)}. Its own "
-                f"features are named like {listing(given, 3)}. Give the genes in `model.genes` "
-                "under those names, or train on the genes that both data sets have."
+                f"Too much is absent from {samples.source}: {lack}, namely {names}. Its own "
+                f"features are named like {listing(samples.table.columns, 3)}. Give the genes in "
+                "`model.genes` or, for another platform, use `model.adapt` first."
             )
-        warnings.warn(
-            f"Absent from {source}, and imputed by training means: {lack} ({listing(absent)}).",
-            stacklevel=4,
-        )
+        sentence = f"Absent from {samples.source}, and imputed by training means: {lack} ({names})."
+        samples.findings.append(Finding(sentence, hazard=True))
 
-    def _transform(
-        self, values: np.ndarray, samples: pd.Index, given: pd.Index, source: str
-    ) -> None:
-        if self.transform != "log-cpm":
-            preprocess.transform_in_place(values, self.transform, samples, given)
-            return
-        share = self.read_shares[joining.names(self.counted_genes).isin(given)].sum()
+    def _from_counts(self, samples: Samples, features: list[str]) -> pd.DataFrame:
+        counted_features, share = self.library(samples)
         if share < LEAST_READS:
             raise ValueError(
-                f"The model takes counts per million, but the genes in {source} held only "
+                f"The model takes counts per million, but the genes in {samples.source} held only "
                 f"{share:.0%} of the reads in training. Give the counts of every gene, not only "
-                "of those in `model.genes`."
+                "of those in `model.genes`; or use `model.adapt` for another assay."
             )
-        # Counts per million of logarithms are all middling, which no range would give away.
-        logged = (np.fmax.reduce(values, axis=1) < 30) & (values % 1 > 0).any(axis=1)
-        if logged.any():
-            raise ValueError(
-                f"The values of {listing(samples[logged], 5)} in {source} look like logarithms. "
-                "Give raw counts: the model applies log-cpm itself."
-            )
-        # One more column stands for the reads of the genes that are absent.
-        whole = np.column_stack([values, np.nansum(values, axis=1) * max(1 / share - 1, 0)])
-        preprocess.transform_in_place(whole, self.transform, samples, given)
-        values[:] = whole[:, :-1]
+        return log_cpm(samples, samples.numbers(counted_features + features), share)
+
+
+def log_cpm(samples: Samples, counts: pd.DataFrame, share: float = 1) -> pd.DataFrame:
+    """Transform counts that hold this share of each library, and set the samples' depths."""
+    values = counts.to_numpy()
+    # Counts per million of logarithms are all middling, which no range would give away.
+    logged = (np.fmax.reduce(values, axis=1) < 30) & (values % 1 > 0).any(axis=1)
+    if logged.any():
+        raise ValueError(
+            f"The values of {listing(counts.index[logged], 5)} in {samples.source} look like "
+            "logarithms. Give raw counts: the model applies log-cpm itself."
+        )
+    totals = np.nansum(values, axis=1)
+    samples.depths = np.where(_per_million(totals), totals, totals / min(share, 1))
+    # One more column stands for the reads of the genes that are absent, or of an empty library.
+    whole = np.column_stack([values, totals * max(1 / share - 1, 0) + (totals == 0)])
+    preprocess.transform_in_place(whole, "log-cpm", counts.index, counts.columns)
+    whole[totals == 0] = np.nan
+    return pd.DataFrame(whole[:, :-1], counts.index, counts.columns)
+
+
+def library(shares: pd.Series | None, depths: Any) -> tuple[list[str], np.ndarray, float]:
+    """Return the last three fields of `Inputs`."""
+    if shares is None:
+        return [], np.empty(0), 0.0
+    unknown = depths is None or _per_million(np.asarray(depths)).any()
+    return shares.index.tolist(), shares.to_numpy(), 0.0 if unknown else float(np.min(depths))
+
+
+def labelled(symbols: pd.Series) -> list[str]:
+    """Return each id with its symbol beside it, as in ``1389_at (MME)``."""
+    return [str(gene) if gene == name else f"{gene} ({name})" for gene, name in symbols.items()]
+
+
+def _per_million(depths: np.ndarray) -> np.ndarray:
+    return abs(depths / 1e6 - 1) < 1e-3

@@ -1,27 +1,31 @@
 """From a cohort to a Model: the final fit, and limits from out-of-fold predictions."""
 
-import warnings
-from collections.abc import Callable, Iterator
-from numbers import Real
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ordlib import measures, reject
+from ordlib import measures
 from ordlib._plumbing import archive
-from ordlib._plumbing.text import counted
 from ordlib.cohort import Cohort
-from ordlib.model.inputs import Panel
-from ordlib.model.model import Grader, Model
+from ordlib.cohort.findings import Finding
+from ordlib.model import limits, seen
+from ordlib.model.grader import Grader
+from ordlib.model.inputs import Inputs
+from ordlib.model.model import Model, announce, by_weight, hazards
+from ordlib.model.norms import Norms
+from ordlib.model.validation import Validation, p_rising
+from ordlib.protocol.adapting import Profile
 from ordlib.protocol.checkpoint import describe
+from ordlib.protocol.estimators import selects
 from ordlib.protocol.experiment import Experiment, run_repeat
-from ordlib.protocol.fitting import fit
+from ordlib.protocol.predicting import Answer
 from ordlib.protocol.recipe import Recipe
-from ordlib.reject import ranges
-from ordlib.reject.curves import check_target
 
-FEW_CALLS = 20
+_SUMMARY = ["accuracy", "coverage", "mean_width", "rejection", "kept_accuracy"]
+_DECISIONS = ["sensitivity", "specificity", "grey_zone"]
 
 
 def train(
@@ -31,6 +35,11 @@ def train(
     *,
     accuracy: float | None = None,
     rejection: float | None = None,
+    certainty: float | None = None,
+    per_grade: bool = False,
+    cutoff: Any = None,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
     ranking: Any = "monotonous",
     outer_folds: int | None = None,
     inner_folds: int = 10,
@@ -42,21 +51,30 @@ def train(
     """Fit one classifier to a whole cohort, by the procedure that `ordlib.compare` evaluates.
 
     One repeat of that evaluation gives every sample an out-of-fold prediction. Those set the width
-    of the ranges and the confidence below which the model abstains.
+    of the ranges and every threshold. The final fit sees all samples, so each promise is approximate.
 
     Parameters
     ----------
     cohort : Cohort
         The samples and their labels.
     classifier : str or scikit-learn classifier
-        A label from `ordlib.classifiers.LABELS`. Any other classifier works, but cannot be saved.
+        A label from `ordlib.classifiers.LABELS`. Any other classifier works too.
     coverage : float
         How often the range of grades should hold the truth.
     accuracy, rejection : float, optional
         One of them: the accuracy wanted of the calls that are kept, or the share of samples to
         abstain on. With neither, the model abstains only on data that it cannot grade.
+    certainty : float, optional
+        Certify `accuracy`: it then falls short for at most ``1 - certainty`` of cohorts.
+    per_grade : bool
+        Whether `coverage` is to hold for each true grade, and not only on average.
+    cutoff : optional
+        The lowest grade that counts as positive. `Model.predict` then gives a ``decision``.
+    sensitivity, specificity : float, optional
+        The share of positives not to rule out, and of negatives not to rule in. With neither,
+        both are 0.9; with one, the other decision is never made.
     ranking : str or callable
-        One of `ordlib.compare`'s rankings. AUTO and ENET need none.
+        One of `ordlib.compare`'s rankings. AUTO, ENET and PANEL need none.
     outer_folds : int, optional
         The folds of the out-of-fold predictions: 10, or one for each patient if they are fewer.
     inner_folds, tune_on, max_features, costs, seed
@@ -69,7 +87,8 @@ def train(
     Raises
     ------
     ValueError
-        If no threshold reaches the accuracy; the message gives the best that one does.
+        An `ordlib.model.Unreachable` if this cohort cannot support an accuracy, a sensitivity or
+        a specificity. The message says what it could.
 
     Examples
     --------
@@ -81,80 +100,83 @@ def train(
     (15, 10)
     """
     recipe = Recipe.of(cohort, inner_folds, tune_on, max_features, costs)
-    if not (isinstance(coverage, Real) and 0 < coverage < 1):
-        raise ValueError(f"coverage must be between 0 and 1 (0.9 for 90%), not {coverage!r}.")
-    abstains = accuracy is not None or rejection is not None
-    if abstains:
-        check_target(accuracy, rejection)
+    abstaining = {"accuracy": accuracy, "rejection": rejection, "certainty": certainty}
+    deciding = {"cutoff": cutoff, "sensitivity": sensitivity, "specificity": specificity}
+    wanted = {"coverage": coverage, "per_grade": per_grade} | abstaining | deciding
+    wanted = limits.checked(wanted, cohort.classes)
     n_patients = len(cohort.labels) if cohort.groups is None else cohort.groups.nunique()
     n_folds = min(10, n_patients) if outer_folds is None else outer_folds
     experiment = Experiment.of(cohort, [classifier], [ranking], recipe, n_folds, seed)
     experiment.refuse_if_too_large(1)
-    ((name, estimator),) = experiment.estimators.items()
-    ((ranking_name, ranking),) = experiment.rankings.items()
-    truth, groups = experiment.codes, experiment.groups
+    truth, batches = experiment.codes, experiment.batches
+    groups = np.arange(len(truth)) if experiment.groups is None else experiment.groups
 
     # As in `compare`. On a busy machine, BLAS threads spend minutes waiting for each other.
     with threadpool_limits(1):
-        result, stream = run_repeat(0, experiment), experiment.stream()
-        final = fit(experiment.values, truth, groups, estimator, ranking, recipe, stream)
-    calls, confidence, probabilities = (
-        result[key][0, 0] for key in ("calls", "confidence", "probabilities")
-    )
-    scores = ranges.scores(calls, confidence, probabilities)
-    range_limit = ranges.limit(scores[np.arange(len(truth)), truth], coverage, groups)
-    least = -np.inf
-    if abstains:
-        least = reject.threshold(truth, calls, confidence, accuracy=accuracy, rejection=rejection)
-    lowest, highest = ranges.bounds(scores, range_limit)
-    kept = confidence >= least
-    out_of_fold = {
-        "samples": len(truth),
-        "accuracy": float(np.mean(calls == truth)),
-        "coverage": float(np.mean((lowest <= truth) & (truth <= highest))),
-        "mean_width": float(np.mean(highest - lowest + 1)),
-        "rejection": float(np.mean(~kept)),
-        "kept_accuracy": float(np.mean((calls == truth)[kept])),
-    }
+        result, final = run_repeat(0, experiment), experiment.final_fit()
+        given = experiment.values[:, final.needed]
+        values = final.prepare(given, batches)
+        profile = Profile.of(final, values, truth)
+    held = Answer(*(result[name][0, 0] for name in Answer._fields))
+    confusion = measures.confusion(truth, held.calls, recipe.n_classes)
+    fitted = final.estimator, final.means, final.places, final.n_classes, final.costs, final.steps
+    grader = Grader(*fitted, confusion)
 
-    (columns, means, fitted), places, leading = final, final.places, np.empty(0, np.intp)
-    if getattr(fitted, "selects_features", False):
-        leading = np.asarray(getattr(fitted, "signature_", leading), np.intp)
-    confusion = measures.confusion(truth, calls, recipe.n_classes)
-    grader = Grader(fitted, means, places, recipe.costs, range_limit, least, confusion)
-    notes = list(_cautions(grader, coverage, n_patients, int(kept.sum()) if accuracy else None))
-    for note in notes:
-        warnings.warn(note, stacklevel=2)
-    settings = describe(experiment.settings()) | {
-        "classifier": name,
-        "ranking": ranking_name,
-        "coverage": float(coverage),
-        "accuracy": accuracy,
-        "rejection": rejection,
+    setting = limits.Setting(
+        wanted, cohort.classes, truth, groups, held, grader.probabilities(held)
+    )
+    (setting.ranges_per_grade if per_grade else setting.ranges_overall)()
+    setting.abstention()
+    setting.decisions()
+    calls = setting.limits.table(held, setting.probabilities, cohort.classes)
+    validation = Validation.of(calls, truth, groups, recipe.costs, setting.limits.cutoff)
+    p_chance = p_rising(truth, held.calls, groups, batches, overlap=2)
+    summary = validation.scores["value"].filter(_SUMMARY + _DECISIONS).to_dict()
+    findings = _doubts(p_chance, len(final.places)) + setting.findings
+
+    settings = describe(experiment.settings()) | wanted
+    (settings["classifier"],), (settings["ranking"],) = experiment.estimators, experiment.rankings
+    del settings["classifiers"], settings["rankings"]
+    settings |= {
         "transform": cohort.transform,
         "versions": archive.versions(),
         "fingerprint": cohort.fingerprint(),
     }
-    del settings["classifiers"], settings["rankings"]
-    panel = Panel.of(cohort, columns[places], columns[leading])
-    return Model(cohort.classes, settings, out_of_fold, notes, panel, grader)
+    inputs = Inputs.of(cohort, final.needed, final.leading if selects(final.estimator) else [])
+    expected = ~np.isnan(final.prepare(np.zeros_like(values), batches))
+    norms = Norms.of(values, expected, profile.weights)
+    if batches is not None:  # A batch's means are no surer than its own samples make them.
+        norms = replace(norms, samples=int(np.bincount(batches).min()))
+    return Model(
+        cohort.classes,
+        settings,
+        {"samples": len(truth), **summary, "p_chance": p_chance},
+        announce(findings),
+        hazards(findings),
+        setting.promises,
+        list(experiment.batch_names),
+        validation,
+        inputs,
+        norms,
+        grader,
+        setting.limits,
+        profile,
+        seen.NONE.plus(cohort.expression, by_weight(inputs.genes, profile.weights)),
+        [sentence for sentence, _ in setting.findings],
+    )
 
 
-def _cautions(
-    grader: Grader, coverage: float, n_patients: int, n_kept: int | None
-) -> Iterator[str]:
-    if grader.range_limit == np.inf:
-        yield (
-            f"{n_patients} patients cannot certify a coverage of {100 * coverage:g}%, which takes "
-            f"{np.ceil(coverage / (1 - coverage) - 1e-9):,.0f}. Every range is the whole scale."
-        )
-    if not len(grader.places):
-        yield (
+def _doubts(p_chance: float, n_genes: int) -> list[Finding]:
+    """Return the cautions that hold wherever the model goes."""
+    sentences = []
+    if not n_genes:
+        sentences.append(
             "No gene improved the held-out fit, so every sample gets the same call, and the model "
             "abstains on all or on none."
         )
-    if n_kept is not None and n_kept < FEW_CALLS:
-        yield (
-            f"The wanted accuracy was met on only {counted(n_kept, 'out-of-fold call')}, "
-            "so new samples may well fall short of it."
+    if p_chance >= 0.05:
+        sentences.append(
+            "Do not rely on this model: on training samples that it had not seen, its calls were "
+            f"not clearly better than chance (p = {p_chance:.2f})."
         )
+    return [Finding(sentence, hazard=True) for sentence in sentences]

@@ -1,10 +1,11 @@
 """Another laboratory, without labels: map its genes onto the training ones, and stretch the score.
 
-`Model.adapt` and ``compare(hold_out="batch")`` both use this. ``docs/validation.md`` has the method.
+`Model.adapt` and ``compare(hold_out="batch")`` both use it; see ``docs/validation.md``.
 """
 
+import copy
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
@@ -12,7 +13,8 @@ from sklearn.utils.extmath import randomized_svd
 from ordlib.protocol.predicting import Predictor
 
 N_COMPONENTS = 10
-CLIP = 3.0  # Standard deviations, so that one wild value cannot fill in all the absent genes.
+
+P = TypeVar("P", bound=Predictor)
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,14 @@ class Mapping:
     spreads: np.ndarray  # Likewise; NaN for a gene that it lacks.
     centre: np.ndarray  # In training.
     units: np.ndarray  # The spreads in training.
+    bounds: np.ndarray  # Of the z-scores, in two rows.
     weights: np.ndarray  # Of the z-scores in the partial score; 0 for an absent gene.
     slopes: np.ndarray  # Of each absent gene's z-score on the partial score; 0 for the others.
 
     def __call__(self, values: np.ndarray, batches: np.ndarray | None = None) -> np.ndarray:
         """Return the mapped values. An absent gene takes what the partial score predicts of it."""
-        z = (values - self.means) / self.spreads
-        partial = np.nan_to_num(z).clip(-CLIP, CLIP) @ self.weights
+        z = ((values - self.means) / self.spreads).clip(*self.bounds)
+        partial = np.nan_to_num(z) @ self.weights
         z = np.where(np.isnan(self.spreads), np.outer(partial, self.slopes), z)
         return self.centre + z * self.units
 
@@ -40,6 +43,7 @@ class Profile:
 
     means: np.ndarray
     spreads: np.ndarray
+    bounds: np.ndarray  # To which the classifier clips, in two rows.
     weights: np.ndarray  # In the classifier's score, or in a linear stand-in for it.
     components: np.ndarray  # A row for each principal component, as long as its spread.
     class_means: np.ndarray  # A row for each class that has samples.
@@ -49,6 +53,11 @@ class Profile:
         """Describe the training samples, as `Predictor.prepare` gives them."""
         means, spreads = moments(training)
         z = np.nan_to_num((training - means) / spreads)
+        bounds = np.outer([-np.inf, np.inf], np.ones(len(means)))
+        if hasattr(predictor.estimator, "bounds_"):
+            bounds = np.nan_to_num(
+                (predictor.estimator.bounds_[:, predictor.places] - means) / spreads
+            )
         spreads, components = np.nan_to_num(spreads), z[:0]
         if z.any():
             _, lengths, directions = randomized_svd(z, min(N_COMPONENTS, *z.shape), random_state=0)
@@ -57,7 +66,7 @@ class Profile:
         if not weights.any():  # It has no one score, so a gene counts as it goes with the grade.
             weights = (codes - codes.mean()) @ z / len(z)
         class_means = np.array([z[codes == code].mean(0) for code in np.unique(codes)])
-        return cls(means, spreads, weights, components.astype(np.float32), class_means)
+        return cls(means, spreads, bounds, weights, components.astype(np.float32), class_means)
 
     def mapping(self, reference: np.ndarray) -> Mapping:
         """Learn the step from a laboratory's samples, in which whole genes may be missing.
@@ -69,7 +78,7 @@ class Profile:
         weights = np.where(np.isnan(spreads), 0, self.weights)
         covariances = self._covariances(weights)
         slopes = np.isnan(spreads) * covariances / (weights @ covariances or 1)
-        return Mapping(means, spreads, self.means, self.spreads, weights, slopes)
+        return Mapping(means, spreads, self.means, self.spreads, self.bounds, weights, slopes)
 
     def left(self, mapping: Mapping) -> tuple[float, float]:
         """Return the share of the weight that is present, and how its score goes with the whole."""
@@ -90,7 +99,15 @@ def adapted(
     predictor: Predictor, training: np.ndarray, codes: np.ndarray, reference: np.ndarray
 ) -> Predictor:
     """Return the predictor for the laboratory that the unlabelled `reference` samples are from."""
-    return replace(predictor, steps=(Profile.of(predictor, training, codes).mapping(reference),))
+    return with_mapping(predictor, Profile.of(predictor, training, codes).mapping(reference))
+
+
+def with_mapping(predictor: P, mapping: Mapping) -> P:
+    """Return the predictor with the mapping in place of its own steps."""
+    estimator = copy.copy(predictor.estimator)
+    if hasattr(estimator, "bounds_"):  # The mapping clips, and what it fills in must stay whole.
+        estimator.bounds_ = np.outer([-np.inf, np.inf], np.ones(len(predictor.means)))
+    return replace(predictor, estimator=estimator, steps=(mapping,))
 
 
 def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -59,7 +59,7 @@ class Chow(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return np.ma.masked_array(calls, sureness < self._least_confidence(self.estimator_))
 
     def _least_confidence(self, estimator: Any) -> float:
-        if hasattr(estimator, "predict_proba"):
+        if hasattr(estimator, "predict_proba") or hasattr(estimator, "log_posterior"):
             if not 0 <= self.threshold <= 1:
                 raise ValueError(
                     f"A probability threshold must be from 0 to 1, not {self.threshold}. "

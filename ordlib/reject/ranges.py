@@ -46,8 +46,13 @@ def limit(true_scores: ArrayLike, coverage: float, groups: ArrayLike | None = No
     return float(np.append(values[order], np.inf)[rank])
 
 
-def bounds(scores: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
+def bounds(
+    scores: np.ndarray, limit: float | np.ndarray, unseen: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the lowest and the highest grade of each sample's range.
+
+    The limit may differ by grade. A range that borders a grade marked in `unseen` takes it in,
+    since no sample of that grade had a say in the limit.
 
     Examples
     --------
@@ -56,4 +61,8 @@ def bounds(scores: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
     (array([1]), array([3]))
     """
     inside = scores <= limit
+    if unseen is not None:
+        for _ in range(unseen.sum()):
+            beside = np.pad(inside, [(0, 0), (1, 1)])
+            inside |= unseen & (beside[:, :-2] | beside[:, 2:])
     return inside.argmax(1), inside.shape[1] - 1 - inside[:, ::-1].argmax(1)
