@@ -52,8 +52,8 @@ def read_reference(
     if pairs.empty and inputs.genes:
         raise ValueError(
             f"None of the model's genes is in {samples.source}. The model's are named like "
-            f"{listing(inputs.named.index, 3)}, and its own like {listing(samples.table.columns, 3)}"
-            ". Name them by symbol, or read the file with `annotation=`."
+            f"{listing(inputs.named.index, 3)}, and its own like "
+            f"{listing(samples.table.columns, 3)}. Name them by symbol, or read the file with `annotation=`."
         )
     name, table, counting = _on_log_scale(inputs, samples, pairs["feature"], expression, transform)
     if len(table := table.dropna(how="all") if inputs.genes else table) < FEWEST:
@@ -79,7 +79,7 @@ def read_reference(
 
 def what_is_left(profile: Profile, mapping: Mapping) -> tuple[dict[str, Any], list[Finding]]:
     """Return how much of the model the laboratory has, or refuse too little."""
-    present = ~np.isnan(mapping.spreads)
+    present = ~mapping.absent
     weight, agreement = profile.left(mapping)
     sentence = (
         f"The references have {present.sum():,} of the model's {counted(len(present), 'gene')}, "

@@ -53,8 +53,7 @@ class Formula:
         origin = grader.means[grader.places]
         for step in grader.steps:
             if isinstance(step, Mapping):
-                stretch = 1 + weights * step.units @ step.slopes
-                weights, origin = stretch * weights * step.units / step.spreads, step.means
+                weights, origin = step.passed_on(weights * step.units) / step.spreads, step.means
                 bounds = origin + step.bounds * step.spreads
             else:
                 factors, origin = step.factors[batch], step.means[batch]

@@ -16,7 +16,7 @@ FLOOR = 1e-4
 
 @dataclass(frozen=True)
 class Calibration:
-    """``logit P(grade <= k) = thresholds[k] - slope * score``, and the mix that it was fitted on."""
+    """``logit P(grade <= k) = thresholds[k] - slope * score``, and the mix it was fitted on."""
 
     thresholds: np.ndarray
     slope: float
@@ -56,7 +56,7 @@ class Grader(Predictor):
         return counts / counts.sum(1, keepdims=True)
 
     def score(self, values: np.ndarray, batches: np.ndarray | None = None) -> np.ndarray:
-        """Return one number that rises with the grade: the formula's, mean log odds, or the call."""
+        """Return what rises with the grade: the formula's score, mean log odds, or the call."""
         if getattr(self.estimator, "has_formula", False):
             weights, bounds, _ = self.estimator.formula()
             return self.inputs(values, batches).clip(*bounds) @ weights

@@ -113,7 +113,7 @@ class Inputs:
     ) -> pd.DataFrame:
         """Return those of the genes, and of `also`, that the samples have, on the model's scale.
 
-        `expected` marks the genes that should be there, and `ready` samples are transformed already.
+        `expected` marks the genes that should be there, and `ready` samples need no transform.
         """
         pairs = self.match(samples)
         self._check_absent(np.array(self.genes, object)[expected], set(pairs["gene"]), samples)

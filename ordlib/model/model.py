@@ -17,7 +17,7 @@ from ordlib.model import adaptation, grades, saving
 from ordlib.model import layout as parts
 from ordlib.model.formula import Formula
 from ordlib.model.grader import Grader
-from ordlib.model.inputs import Inputs, Samples, labelled
+from ordlib.model.inputs import Inputs, Samples
 from ordlib.model.limits import Limits
 from ordlib.model.norms import Norms, is_flat
 from ordlib.model.seen import Seen
@@ -78,7 +78,7 @@ class Model:
 
     @property
     def thresholds(self) -> dict[str, float]:
-        """With a cutoff, the probabilities of a positive that end "rule out" and start "rule in"."""
+        """With a cutoff, the chances of a positive that end "rule out" and start "rule in"."""
         limits = self._limits
         odds = {"rule out": limits.rule_out, "rule in": limits.rule_in} if limits.cutoff else {}
         return {name: float(expit(value)) for name, value in odds.items()}
@@ -173,9 +173,9 @@ class Model:
     ) -> Self:
         """Return a model for another laboratory, with the weights locked. This one is unchanged.
 
-        Each gene's mean and spread in the references are mapped onto those of training, and the
-        score is stretched to make up for absent genes. That assumes a like mix of grades, so
-        nothing is promised. Labels refit the calibration and every limit, which renews the promises.
+        Each gene's mean and spread in the references are mapped onto those of training, and absent
+        genes are predicted from the others. That assumes a like mix of grades, so nothing is
+        promised. Labels refit the calibration and every limit, which renews the promises.
 
         Parameters
         ----------
@@ -220,7 +220,7 @@ class Model:
                 grader, limits, wanted, self.classes, values[known], codes[known], groups[known]
             )
             limits, promises, found = setting.limits, setting.promises, found + setting.findings
-            seen = seen.plus(table[known], by_weight(inputs.genes, mapping.weights))
+            seen = seen.plus(table[known], by_weight(inputs.genes, profile.weights))
         facts = {"samples": len(table), "labelled": int(known.sum())} | left
         notes, cautions = announce(findings + found), hazards(findings + found)
         return replace(
@@ -231,7 +231,7 @@ class Model:
             promises=promises,
             batches=[],
             _inputs=inputs,
-            _norms=Norms.of(values, ~np.isnan(mapping.spreads), profile.weights),
+            _norms=Norms.of(values, ~mapping.absent, profile.weights),
             _grader=grader,
             _limits=limits,
             _seen=seen,

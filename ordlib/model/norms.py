@@ -73,8 +73,8 @@ class Norms:
             distances = _distances(np.square(self._z(values)), profile.weights)
             for row in np.flatnonzero((distances > self.farthest) & (reasons == "")):
                 reasons[row] = (
-                    f"unlike any known sample: its deciding genes lie {np.sqrt(distances[row]):.1f} "
-                    "standard deviations from their means"
+                    f"unlike any known sample: its deciding genes lie "
+                    f"{np.sqrt(distances[row]):.1f} standard deviations from their means"
                 )
         return reasons
 

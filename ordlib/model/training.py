@@ -51,7 +51,7 @@ def train(
     """Fit one classifier to a whole cohort, by the procedure that `ordlib.compare` evaluates.
 
     One repeat of that evaluation gives every sample an out-of-fold prediction. Those set the width
-    of the ranges and every threshold. The final fit sees all samples, so each promise is approximate.
+    of the ranges and every threshold. The final fit sees all samples, so promises are approximate.
 
     Parameters
     ----------
@@ -129,7 +129,7 @@ def train(
     setting.abstention()
     setting.decisions()
     calls = setting.limits.table(held, setting.probabilities, cohort.classes)
-    validation = Validation.of(calls, truth, groups, recipe.costs, setting.limits.cutoff)
+    validation = Validation.of(calls, truth, groups, recipe.costs, setting.limits.cutoff, True)
     p_chance = p_rising(truth, held.calls, groups, batches, overlap=2)
     summary = validation.scores["value"].filter(_SUMMARY + _DECISIONS).to_dict()
     findings = _doubts(p_chance, len(final.places)) + setting.findings

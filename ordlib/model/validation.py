@@ -11,7 +11,6 @@ from ordlib import measures
 from ordlib._plumbing.text import counted
 from ordlib.study import patients
 
-INTERVAL = ["value", "low", "high"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -57,6 +56,7 @@ class Validation:
         groups: np.ndarray,
         costs: np.ndarray | None,
         cutoff: int,
+        cross_validated: bool = False,
     ) -> Self:
         """Score a table of calls in which every sample is graded."""
         classes = calls["prediction"].cat.categories.tolist()
@@ -66,9 +66,8 @@ class Validation:
         probabilities = calls[[f"p_{name}" for name in classes]].to_numpy()
         held, kept = (lowest <= truth) & (truth <= highest), ~calls["abstain"].to_numpy()
 
-        def share(hits: Any, among: Any = slice(None)) -> tuple[float, ...]:
-            hits = np.asarray(hits)[among]
-            return patients.proportion(hits, groups[among]) if len(hits) else (np.nan,) * 3
+        def share(hits: Any, among: Any = None) -> tuple[float, ...]:
+            return patients.proportion(np.asarray(hits), groups, among)
 
         rows = {
             "coverage": share(held),
@@ -81,7 +80,7 @@ class Validation:
             rows["specificity"] = share(calls["decision"] != "rule in", truth < cutoff)
             rows["grey_zone"] = share(calls["decision"] == "grey zone")
         scores = patients.scores(truth, called, probabilities, groups, costs)
-        scores = pd.concat([scores, pd.DataFrame(rows, INTERVAL).T]).rename_axis("measure")
+        scores = pd.concat([scores, pd.DataFrame(rows, patients.COLUMNS).T]).rename_axis("measure")
         by_grade = pd.DataFrame(
             [((truth == code).sum(), *share(held, truth == code)) for code in range(len(classes))],
             pd.Index(classes, name="grade"),
@@ -93,7 +92,7 @@ class Validation:
             pd.DataFrame(measures.confusion(truth, called, len(classes)), *axes),
             by_grade,
             patients.calibration(truth, probabilities),
-            patients.cutoffs(truth, called, probabilities, groups, classes),
+            patients.cutoffs(truth, called, probabilities, groups, classes, cross_validated),
             {"samples": len(truth), "graded": len(truth), "not_graded": 0, "reused": 0},
             notes=[],
         )

@@ -1,4 +1,4 @@
-"""Another laboratory, without labels: map its genes onto the training ones, and stretch the score.
+"""Another laboratory, without labels: map its genes onto the training ones, and fill in the rest.
 
 `Model.adapt` and ``compare(hold_out="batch")`` both use it; see ``docs/validation.md``.
 """
@@ -13,6 +13,10 @@ from sklearn.utils.extmath import randomized_svd
 from ordlib.protocol.predicting import Predictor
 
 N_COMPONENTS = 10
+# Of a gene's variance, at least this much is taken to be its own, so that none is trusted blindly.
+LEAST_OWN = 0.05
+# A component that is still fainter in a laboratory is more likely to be noise than diluted.
+MOST_STRETCH = 2.0
 
 P = TypeVar("P", bound=Predictor)
 
@@ -26,15 +30,25 @@ class Mapping:
     centre: np.ndarray  # In training.
     units: np.ndarray  # The spreads in training.
     bounds: np.ndarray  # Of the z-scores, in two rows.
-    weights: np.ndarray  # Of the z-scores in the partial score; 0 for an absent gene.
-    slopes: np.ndarray  # Of each absent gene's z-score on the partial score; 0 for the others.
+    readings: np.ndarray  # From the z-scores of the genes that it has, to each component's score.
+    loadings: np.ndarray  # From those scores, to the z-scores of the genes that it lacks.
+
+    @property
+    def absent(self) -> np.ndarray:
+        """Whether the laboratory lacks each gene."""
+        return np.isnan(self.spreads)
 
     def __call__(self, values: np.ndarray, batches: np.ndarray | None = None) -> np.ndarray:
-        """Return the mapped values. An absent gene takes what the partial score predicts of it."""
+        """Return the mapped values. An absent gene takes what the others predict of it."""
         z = ((values - self.means) / self.spreads).clip(*self.bounds)
-        partial = np.nan_to_num(z) @ self.weights
-        z = np.where(np.isnan(self.spreads), np.outer(partial, self.slopes), z)
+        z[:, self.absent] = np.nan_to_num(z[:, ~self.absent]) @ self.readings.T @ self.loadings
         return self.centre + z * self.units
+
+    def passed_on(self, weights: np.ndarray) -> np.ndarray:
+        """Return the weights of z-scores that give the same score from the present genes alone."""
+        own = np.where(self.absent, 0.0, weights)
+        own[~self.absent] += self.loadings @ weights[self.absent] @ self.readings
+        return own
 
 
 @dataclass(frozen=True)
@@ -71,28 +85,36 @@ class Profile:
     def mapping(self, reference: np.ndarray) -> Mapping:
         """Learn the step from a laboratory's samples, in which whole genes may be missing.
 
-        For a linear classifier, filling in the absent genes stretches the partial score by the
-        slope of the whole score on it. Done on the genes, it serves any other classifier too.
+        Absent genes would shrink any classifier's score. So the present ones estimate each
+        component's score, that is stretched to its training spread, and it predicts the others.
         """
         means, spreads = moments(reference)
-        weights = np.where(np.isnan(spreads), 0, self.weights)
-        covariances = self._covariances(weights)
-        slopes = np.isnan(spreads) * covariances / (weights @ covariances or 1)
-        return Mapping(means, spreads, self.means, self.spreads, self.bounds, weights, slopes)
+        present, components = ~np.isnan(spreads), self.components.astype(float)
+        scaled = components[:, present] / self._own()[present]
+        information = scaled @ components[:, present].T
+        uncertainty = np.linalg.inv(information + np.eye(len(components)))
+        readings = uncertainty @ scaled
+        z = np.nan_to_num(((reference - means) / spreads).clip(*self.bounds)[:, present])
+        found = np.sqrt(np.square(z @ readings.T).sum(0) / max(len(z) - 1, 1))
+        usual = np.sqrt(np.maximum(1 - uncertainty.diagonal(), 0))
+        readings *= np.minimum(usual / np.maximum(found, 1e-12), MOST_STRETCH)[:, None]
+        parts = self.means, self.spreads, self.bounds, readings, components[:, ~present]
+        return Mapping(means, spreads, *parts)
 
     def left(self, mapping: Mapping) -> tuple[float, float]:
         """Return the share of the weight that is present, and how its score goes with the whole."""
-        part, whole = mapping.weights, self.weights
+        whole, part = self.weights, mapping.passed_on(self.weights)
         if not part.any():
             return (0.0, 0.0) if whole.any() else (1.0, 1.0)
-        variances = [weights @ self._covariances(weights) for weights in (part, whole)]
-        correlation = whole @ self._covariances(part) / np.sqrt(np.prod(variances))
-        return float(abs(part).sum() / abs(whole).sum()), float(min(correlation, 1))
+        both = np.array([whole, part])
+        shared = both @ self.components.T
+        covariance = shared @ shared.T + both * self._own() @ both.T
+        correlation = covariance[0, 1] / np.sqrt(covariance.diagonal().prod())
+        return float(abs(whole[~mapping.absent]).sum() / abs(whole).sum()), min(float(correlation), 1)
 
-    def _covariances(self, weights: np.ndarray) -> np.ndarray:
-        """Return each gene's covariance with a score: through the components, and its own part."""
-        own = np.maximum(1 - np.square(self.components).sum(0), 0)
-        return self.components @ weights @ self.components + own * weights
+    def _own(self) -> np.ndarray:
+        """Return the share of each gene's variance that the components leave."""
+        return np.maximum(1 - np.square(self.components).sum(0), LEAST_OWN)
 
 
 def adapted(
