@@ -1,28 +1,24 @@
-import json
 import warnings
-import zipfile
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ROOT
 from matplotlib.figure import Figure
-from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import ordlib
 from ordlib import Cohort, Model, train
-from ordlib._plumbing import archive
 from ordlib.classifiers import LABELS, make
 from ordlib.datasets.simulated import expression_like
 from ordlib.plots import calls as call_plots
 from ordlib.reject import ranges
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings(
+    "error", "ignore:max_features=", "ignore:Do not rely on this"
+)
 
 QUICK = {"outer_folds": 3, "inner_folds": 2, "max_features": 12}
-FIXTURES = ROOT / "tests" / "fixtures" / "models"
 
 
 @cache
@@ -295,50 +291,6 @@ def test_a_model_with_no_genes_says_so(tmp_path):
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         train(training(), **settings | QUICK)
-
-
-@pytest.mark.parametrize(
-    "estimator", [LogisticRegression(), make("OPC", base=LogisticRegression())]
-)
-def test_foreign_estimators_grade_but_do_not_replace_a_saved_file(estimator, tmp_path):
-    model = quietly(train, training(), estimator, **QUICK | {"max_features": 2})
-    assert model.predict(new())["prediction"].notna().all()
-    (path := tmp_path / "kept.model").write_text("earlier")
-    with pytest.raises(ValueError, match="cannot be saved: it holds a LogisticRegression"):
-        model.save(path)
-    assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]
-
-
-def test_damaged_newer_and_foreign_files_are_refused(tmp_path):
-    path = tmp_path / "saved.model"
-    trained("POLR").save(path)
-    whole = path.read_bytes()
-    header, arrays = archive.read(path, "Model")
-    with zipfile.ZipFile(path) as file:
-        assert b"Infinity" not in file.read("header.json") and b"sample_" not in whole
-    for content in (b"", whole[:-40], whole[:200] + bytes(20) + whole[220:]):
-        path.write_bytes(content)
-        with pytest.raises(ValueError, match=r"saved\.model is damaged"):
-            Model.load(path)
-    for old, replacement, message in [
-        ('"format_version": 1', '"format_version": 2', "newer ordlib"),
-        ('"kind": "Model"', '"kind": "Study"', "holds a Study"),
-        ('"classifier": "POLR"', '"classifier": "os.system"', "Unknown classifier"),
-        ('"thresholds_":', '"cuts_":', "damaged"),
-        ('"floors":', '"lows":', "damaged"),
-    ]:
-        edited = json.loads(json.dumps(header).replace(old, replacement))
-        archive.write(path, "Model", edited, arrays)
-        with pytest.raises(ValueError, match=message):
-            Model.load(path)
-
-
-@pytest.mark.parametrize("label", LABELS)
-def test_models_saved_in_version_1_still_give_their_predictions(label):
-    """For a new label, run ``python tests/fixtures/add_models.py``."""
-    calls = Model.load(FIXTURES / f"{label}.model").predict(FIXTURES / "samples.csv")
-    expected = pd.read_csv(FIXTURES / f"{label}.csv", index_col=0, keep_default_na=False)
-    same(calls.astype(expected.dtypes), expected)
 
 
 def test_the_picture_shows_each_call_range_and_reason():

@@ -88,7 +88,8 @@ class Formula:
         """Return ``p_<class>`` for samples (rows) whose values are on the formula's scale."""
         scores = self._clipped(values) @ self.weights.to_numpy()
         chances = np.diff(expit(self.thresholds - scores[:, None]), prepend=0, append=1)
-        return pd.DataFrame(chances, values.index, [f"p_{name}" for name in self.classes])
+        columns = [f"p_{name}" for name in self.classes]
+        return pd.DataFrame(chances, values.index.rename("sample"), columns)
 
     def example(self, values: pd.Series) -> str:
         """Work the formula through for one sample, whose values are on the formula's scale."""

@@ -78,10 +78,8 @@ class Inputs:
         """Return whatever was given as a table with samples in rows."""
         if isinstance(expression, str | os.PathLike):
             hints = [*(self.counted_genes or self.named.index), *self.named]
-            found = readers.read_samples(expression, hints, **layout)
-            samples = Samples(found.expression, Path(expression).name, found.symbols)
-            # The file's other columns can do no harm, so its hazards are only noted.
-            samples.findings += [Finding(note.sentence) for note in found.notes]
+            table = readers.read_expression(expression, hints, **layout)
+            samples = Samples(table, Path(expression).name)
         elif layout:
             raise ValueError(f"{listing(layout)} is for reading a file, and none was given.")
         elif isinstance(expression, Cohort):

@@ -12,7 +12,6 @@ from ordlib._plumbing.text import counted
 from ordlib.study import patients
 
 
-
 @dataclass(frozen=True, repr=False, eq=False)
 class Validation:
     """The result of `Model.evaluate`. Intervals are 95% ones, over patients.

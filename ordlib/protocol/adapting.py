@@ -110,7 +110,9 @@ class Profile:
         shared = both @ self.components.T
         covariance = shared @ shared.T + both * self._own() @ both.T
         correlation = covariance[0, 1] / np.sqrt(covariance.diagonal().prod())
-        return float(abs(whole[~mapping.absent]).sum() / abs(whole).sum()), min(float(correlation), 1)
+        return float(abs(whole[~mapping.absent]).sum() / abs(whole).sum()), min(
+            float(correlation), 1
+        )
 
     def _own(self) -> np.ndarray:
         """Return the share of each gene's variance that the components leave."""
