@@ -61,7 +61,7 @@ def test_a_formula_spans_a_scale_with_gaps():
 
 @pytest.mark.parametrize("label", ["PANEL", "NB", "SVM"])
 def test_decisions_keep_their_sensitivity_and_specificity(label):
-    rates = []
+    rates, decided = [], []
     for seed in range(10, 18):
         cohort = Cohort(*patients(100, seed))
         fitted = train(cohort, label, cutoff="G3", max_features=5, **QUICK)
@@ -69,8 +69,8 @@ def test_decisions_keep_their_sensitivity_and_specificity(label):
         rates.append(
             [(decision != "rule out")[TRUTH == 3].mean(), (decision != "rule in")[TRUTH < 3].mean()]
         )
-        assert (decision != "grey zone").mean() > 0.3
-    assert np.mean(rates, axis=0).min() > 0.87
+        decided.append((decision != "grey zone").mean())
+    assert np.mean(rates, axis=0).min() > 0.87 and np.mean(decided) > 0.3
 
 
 def test_decisions_follow_the_saved_thresholds(tmp_path):

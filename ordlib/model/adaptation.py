@@ -53,7 +53,8 @@ def read_reference(
         raise ValueError(
             f"None of the model's genes is in {samples.source}. The model's are named like "
             f"{listing(inputs.named.index, 3)}, and its own like "
-            f"{listing(samples.table.columns, 3)}. Name them by symbol, or read the file with `annotation=`."
+            f"{listing(samples.table.columns, 3)}. Name them by symbol, or read it as a Cohort "
+            "with `annotation=`."
         )
     name, table, counting = _on_log_scale(inputs, samples, pairs["feature"], expression, transform)
     if len(table := table.dropna(how="all") if inputs.genes else table) < FEWEST:

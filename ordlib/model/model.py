@@ -231,7 +231,7 @@ class Model:
             promises=promises,
             batches=[],
             _inputs=inputs,
-            _norms=Norms.of(values, ~mapping.absent, profile.weights),
+            _norms=Norms.of(values, ~mapping.absent, profile),
             _grader=grader,
             _limits=limits,
             _seen=seen,
@@ -267,8 +267,11 @@ class Model:
         archive.write(path, "Model", header, arrays)
 
     @classmethod
-    def load(cls, path: archive.StrPath) -> Self:
+    def load(cls, path: archive.StrPath, *, trusted: saving.Trusted = ()) -> Self:
         """Read a saved model, or the one model in a folder. No code in the file is run.
+
+        A classifier that is not built in is rebuilt only from the types, or their dotted names,
+        that are listed in `trusted`.
 
         Raises
         ------
@@ -277,7 +280,7 @@ class Model:
         """
         header, arrays = archive.read(path := parts.find(path), "Model")
         with archive.refusing_damage(path, "Model"):
-            saved = {name: saving.unpack(data, arrays) for name, data in header.items()}
+            saved = {name: saving.unpack(data, arrays, trusted) for name, data in header.items()}
             del saved["kind"], saved["format_version"]
             model = cls(**parts.rebuild(saved))
             try:  # An incomplete model must fail now, not on a patient's sample.

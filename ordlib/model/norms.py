@@ -33,7 +33,7 @@ class Norms:
     flat: bool = True  # Whether a sample had one value for all genes.
 
     @classmethod
-    def of(cls, values: np.ndarray, expected: np.ndarray, weights: np.ndarray) -> Self:
+    def of(cls, values: np.ndarray, expected: np.ndarray, profile: Profile) -> Self:
         """Describe these samples. `expected` marks the genes that a sample's laboratory has."""
         n, n_genes = len(values), np.maximum(expected.sum(-1), 1)
         floors, ceilings = np.fmin.reduce(values), np.fmax.reduce(values)
@@ -46,10 +46,12 @@ class Norms:
         # Each sample's z-scores against the others alone, as a new sample's will be.
         squares = np.square((values - means) / spreads)
         room = np.maximum((n - 1) ** 2 - n * squares, 1e-9)
-        distances = _distances(squares * n**2 * (n - 2) / (n - 1) / room, weights)
-        # Where few genes decide, chance alone takes a sample far.
-        shares = np.square(weights * ~np.isnan(spreads))
-        by_chance = 1 + 8 * np.sqrt(2 * np.square(shares).sum()) / (shares.sum() or 1)
+        distances = _distances(squares * n**2 * (n - 2) / (n - 1) / room, profile.weights)
+        # Where few genes decide, or many that move as one, chance alone takes a sample far.
+        shares = np.square(profile.weights * ~np.isnan(spreads))
+        shared = profile.components * shares @ profile.components.T
+        own = np.square(shares) @ np.maximum(1 - np.square(profile.components).sum(0) ** 2, 0)
+        by_chance = 1 + 8 * np.sqrt(2 * (np.square(shared).sum() + own)) / (shares.sum() or 1)
         return cls(
             floors,
             ceilings + margins,

@@ -144,7 +144,7 @@ def train(
     }
     inputs = Inputs.of(cohort, final.needed, final.leading if selects(final.estimator) else [])
     expected = ~np.isnan(final.prepare(np.zeros_like(values), batches))
-    norms = Norms.of(values, expected, profile.weights)
+    norms = Norms.of(values, expected, profile)
     if batches is not None:  # A batch's means are no surer than its own samples make them.
         norms = replace(norms, samples=int(np.bincount(batches).min()))
     return Model(
