@@ -8,13 +8,17 @@ import pytest
 from conftest import ROOT
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import expit
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from ordlib.classifiers import LABELS, THESIS, make
+from ordlib.classifiers import LABELS, THESIS, make, polr
 from ordlib.classifiers.solvers import kernel as kernels
+from ordlib.classifiers.solvers import odds_ridge
+from ordlib.classifiers.solvers import svm as svm_solvers
 from ordlib.classifiers.svm import replicate
+from ordlib.datasets import synthetic_1
 from ordlib.measures import cost_matrix
 
 BUILT_ON_BAYES = ["OVO", "OVA", "OPC", "OPC-product", "CNB", "COVO"]
@@ -94,6 +98,60 @@ def test_ordinal_svm_is_a_plain_svm_on_the_replicas(seed):
     replicas = replicate(new, np.full(len(new), 4), h=1.5)[0]
     expected = plain.decision_function(replicas).reshape(4, -1).T
     np.testing.assert_allclose(model.replica_decisions(new), expected, atol=1e-5)
+
+
+def changed_by_rounding(model, features, labels, new):
+    calls = model.fit(features, labels).predict(new)
+    other = model.fit(np.nextafter(features, np.inf)[::-1], labels[::-1]).predict(new)
+    return np.mean(calls != other)
+
+
+@pytest.mark.parametrize("label", ["SVM", "OSVM"])
+@pytest.mark.parametrize(("n_samples", "n_features"), [(1666, 2), (900, 1)])
+def test_row_order_and_rounding_hardly_move_a_call(label, n_samples, n_features):
+    data, rows = synthetic_1(), np.random.default_rng(0).permutation(2500)
+    features, labels = data.expression.to_numpy()[rows, :n_features], data.codes[rows]
+    problem = features[:n_samples], labels[:n_samples], features[1666:]
+    assert changed_by_rounding(make(label), *problem) < 0.02
+
+
+@pytest.mark.parametrize("label", ["SVM", "OSVM", "POLR"])
+@pytest.mark.parametrize("n_values", [1, 3, 4])
+def test_exact_ties_are_settled_alike(label, n_values):
+    model, labels, new = make(label), np.arange(60) % 4, 1.1 * np.arange(n_values)[:, None]
+    for seed in range(4):
+        features = np.random.default_rng(seed).choice(new, 60)
+        assert changed_by_rounding(model, features, labels, new) == 0
+        np.testing.assert_array_equal(
+            model.predict_path(features, labels, new)[0], model.predict(new)
+        )
+
+
+def test_the_ridge_stays_near_the_exact_solution():
+    data = synthetic_1(per_class=160)
+    features, labels, new = data.expression[::2], data.codes[::2], data.expression[1::2]
+    exact = make("SVM", ridge=0).fit(features, labels).decision_function(new)
+    for ridge, least, most in (None, 1e-5, 2e-3), (0.003, 1e-3, 0.03):
+        values = make("SVM", ridge=ridge).fit(features, labels).decision_function(new)
+        assert least < abs(values - exact).max() < most
+
+
+@pytest.mark.parametrize("label", ["SVM", "OSVM", "POLR"])
+def test_a_solver_that_stops_short_says_so(label, monkeypatch):
+    # Compiled code holds its limits as constants, so these run as Python.
+    for module, names in (
+        (svm_solvers, ["path", "crammer_singer", "replicated"]),
+        (polr, ["feature_path", "newton"]),
+    ):
+        for name in names:
+            monkeypatch.setattr(module, name, getattr(module, name).py_func)
+    monkeypatch.setattr(svm_solvers, "_MOST_STEPS", 2)
+    monkeypatch.setattr(odds_ridge, "MAX_ITERATIONS", 2)
+    features, labels, new = draw(0, n_features=2)
+    with pytest.warns(ConvergenceWarning):
+        make(label).fit(features, labels)
+    with pytest.warns(ConvergenceWarning):
+        make(label).predict_path(features, labels, new)
 
 
 @pytest.mark.parametrize("seed", range(40))

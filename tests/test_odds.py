@@ -87,6 +87,24 @@ def test_penalty_path_matches_ordinalnet_at_its_default_tolerance(problem):
         np.testing.assert_array_equal(path.coefficients == 0, expected == 0)
 
 
+def test_the_call_by_thresholds_is_the_median_and_skips_no_class():
+    features, labels, _ = draw(1, n_classes=5, per_class=20, n_features=2, effect=0.15)
+    model = make("POLR", call="thresholds").fit(features, labels)
+    new = np.outer(np.linspace(-4, 4, 400), model.coef_ / (model.coef_ @ model.coef_))
+    calls = model.predict(new)
+    np.testing.assert_array_equal(calls, (model.predict_proba(new).cumsum(1) <= 0.5).sum(1))
+    np.testing.assert_array_equal(calls, model.predict_path(features, labels, new)[-1])
+    assert len(set(calls)) == 5 > len(set(make("POLR").fit(features, labels).predict(new)))
+
+
+def test_the_formula_is_the_whole_model():
+    features, labels, new = draw(2)
+    model = make("POLR").fit(features, labels)
+    weights, bounds, thresholds = model.formula()
+    below = expit(thresholds - ((9 * new).clip(*bounds) @ weights)[:, None])
+    close(below, model.predict_proba(9 * new).cumsum(1)[:, :-1], 1e-12)
+
+
 def test_two_classes_give_logistic_regression():
     features, labels, new = draw(0, n_classes=2, n_features=60)
     theirs = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(features, labels)

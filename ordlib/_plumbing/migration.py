@@ -8,7 +8,8 @@ FORMAT_VERSION = 2
 # A place is a classifier's label, or a kind of file and the keys that lead into its header.
 ADDED: dict[int, dict[str, dict[str, Any]]] = {
     2: {
-        "SVM": {"ridge": 0.0},
+        "SVM": {"ridge": 0.0, "tie_": 0.0},
+        "OSVM": {"tie_": 0.0},
         "POLR": {"call": "probable"},
         "AUTO": {"cut_share_": 1 / 3},
     },

@@ -13,11 +13,11 @@ from ordlib.classifiers.solvers import kernel as kernels
 from ordlib.classifiers.solvers import svm as solvers
 from ordlib.classifiers.solvers.odds_path import scaling
 
+_EXPANSION = ("centre_", "factor_", "gamma_", "support_vectors_", "dual_coef_", "tie_")
+
 
 class _KernelMachine(Classifier):
     """Scaling, kernel and feature path. A subclass gives the bounds of its dual and solves it."""
-
-    learns: tuple[str, ...] = ("centre_", "factor_", "gamma_", "support_vectors_", "dual_coef_")
 
     C: float
     gamma: float | None
@@ -33,6 +33,10 @@ class _KernelMachine(Classifier):
     def _precision(self, n_samples: int) -> tuple[float, float]:
         """Return what is added to the kernel's diagonal, and the solver's tolerance."""
         raise NotImplementedError
+
+    def _tie(self) -> float:
+        """Return how near two scores must be to count as equal, so that the lower class wins."""
+        return 1e-5 * min(self.C, 1.0)
 
     def bytes_needed(self, n_samples: int) -> int:
         """Return the memory that a fit takes: the distances, each pair again, and the kernel."""
@@ -52,7 +56,7 @@ class _KernelMachine(Classifier):
         bounds = self._bounds(codes, len(self.classes_))
         dual = np.zeros(bounds.shape)
         _warn_unless(self._solve(kernel, bounds, dual, tolerance))
-        support = dual.any(0)
+        support, self.tie_ = dual.any(0), self._tie()
         self.support_vectors_, self.dual_coef_ = scaled[support], dual[:, support]
         return self
 
@@ -63,8 +67,8 @@ class _KernelMachine(Classifier):
         centre, factor = self._scaling(X)
         columns = np.ascontiguousarray(((np.vstack([X, X_test]) - centre) * factor).T)
         gamma, h = float(self.gamma or 0), float(getattr(self, "h", 0))
-        bounds, precision = self._bounds(codes, len(classes)), self._precision(len(X))
-        calls, converged = solvers.path(columns, bounds, gamma, h, *precision, self.ordinal)
+        bounds, limits = self._bounds(codes, len(classes)), (*self._precision(len(X)), self._tie())
+        calls, converged = solvers.path(columns, bounds, gamma, h, *limits, self.ordinal)
         _warn_unless(converged)
         return classes[calls]
 
@@ -112,6 +116,8 @@ class CrammerSinger(_KernelMachine):
         and at most 0.003. With 0 the problem is exactly Crammer and Singer's.
     """
 
+    learns = _EXPANSION
+
     def __init__(
         self,
         C: float = 1.0,
@@ -145,14 +151,14 @@ class CrammerSinger(_KernelMachine):
         return values if values.shape[1] > 2 else values[:, 1] - values[:, 0]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return the class with the highest decision value."""
-        best = self._expansions(X).argmax(1)
-        return self.classes_[best]
+        """Return the class with the highest decision value; of classes that tie, the lowest."""
+        values = self._expansions(X)
+        return self.classes_[(values >= values.max(1, keepdims=True) - self.tie_).argmax(1)]
 
     def margin(self, X: ArrayLike) -> np.ndarray:
         """Return how far the highest decision value leads the next."""
-        values = np.sort(self._expansions(X))
-        return values[:, -1] - values[:, -2]
+        lead = np.diff(np.sort(self._expansions(X)))[:, -1]
+        return lead * (lead > self.tie_)
 
 
 class OrdinalSVM(_KernelMachine):
@@ -172,7 +178,7 @@ class OrdinalSVM(_KernelMachine):
     """
 
     ordinal = True
-    learns = (*_KernelMachine.learns, "coupling_", "intercept_")
+    learns = (*_EXPANSION, "coupling_", "intercept_")
 
     def __init__(
         self,
@@ -209,7 +215,7 @@ class OrdinalSVM(_KernelMachine):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the class reached by counting positive decision values (Algorithm 3)."""
-        steps = (self.replica_decisions(X) > 0).sum(1)
+        steps = (self.replica_decisions(X) > self.tie_).sum(1)
         return self.classes_[steps]
 
     def margin(self, X: ArrayLike) -> np.ndarray:

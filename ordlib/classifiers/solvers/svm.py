@@ -193,7 +193,7 @@ def couple(n_replicas: int, gamma: float, h: float) -> np.ndarray:
 @compiled
 def path(
     columns: np.ndarray, bounds: np.ndarray, gamma: float, h: float, ridge: float,
-    tolerance: float, ordinal: bool,
+    tolerance: float, tie: float, ordinal: bool,
 ) -> tuple[np.ndarray, bool]:  # fmt: skip
     """Return the class indices of new samples, shaped (sizes, samples), and whether all converged.
 
@@ -224,10 +224,10 @@ def path(
             if ordinal:
                 solved, bias = replicated(kernel, coupling, bounds, dual, slope, reached)
                 decisions = products(coupling, products(new, dual))
-                closest = _count_positive(decisions, bias, calls[size])
+                closest = _count_positive(decisions, bias - tie, calls[size])
             else:
                 solved = crammer_singer(kernel, bounds, dual, slope, reached)
-                closest = _take_largest(products(dual, new), calls[size])
+                closest = _take_largest(products(dual, new), tie, calls[size])
             converged &= solved
             if closest > 3 * reached or reached <= tolerance or not solved:
                 break
@@ -248,14 +248,15 @@ def _count_positive(decisions: np.ndarray, bias: float, calls: np.ndarray) -> fl
 
 
 @compiled
-def _take_largest(decisions: np.ndarray, calls: np.ndarray) -> float:
+def _take_largest(decisions: np.ndarray, tie: float, calls: np.ndarray) -> float:
     """Fill in the SVM's calls; return how near the nearest came to being another."""
     closest = np.inf
     for sample in range(len(calls)):
         best, second = -np.inf, -np.inf
-        for index, value in enumerate(decisions[:, sample]):
-            if value > best:
-                calls[sample] = index
+        for value in decisions[:, sample]:
             best, second = max(best, value), max(second, min(best, value))
-        closest = min(closest, best - second)
+        calls[sample] = 0
+        while decisions[calls[sample], sample] < best - tie:
+            calls[sample] += 1
+        closest = min(closest, best - second - tie)
     return closest
