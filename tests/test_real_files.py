@@ -7,7 +7,7 @@ from conftest import COHORTS, FORMATS, needs_shared
 
 from ordlib import read_cohort
 from ordlib.readers.geo import read_series_matrix
-from ordlib.readers.sheet import read_sheet
+from ordlib.readers import load
 from ordlib.scales import arrange
 
 pytestmark = [needs_shared, pytest.mark.filterwarnings("ignore::UserWarning")]
@@ -72,6 +72,6 @@ def test_cbioportal_tables():
 
 
 def test_the_ovarian_stages_as_geo_spells_them():
-    sheet = read_sheet([FORMATS / "geo_sample_tables" / "GSE6008_samples.csv"], "stage")
-    codes = arrange(sheet.column("stage", "label")).codes
+    sheet = load.sheet(FORMATS / "geo_sample_tables" / "GSE6008_samples.csv", ["stage"])
+    codes = arrange(sheet.frame["stage"]).codes
     assert np.bincount(codes + 1).tolist() == [4, 35, 11, 44, 9]

@@ -15,7 +15,7 @@ MISSING = frozenset(
         *("nd", "n.d.", "n/d", "unk", "unknown", "missing", "not known", "no data"),
         *("not available", "not applicable", "not reported", "not assessed", "not determined"),
         *("not evaluated", "not recorded", "not specified", "unspecified", "discrepancy"),
-        *("#div/0!", "#value!", "#num!", "#null!"),
+        *("#div/0!", "#value!", "#num!", "#null!", "pending", "[completed]"),
     ]
 )
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?")
@@ -40,7 +40,7 @@ def fold(value: Any) -> str:
 def is_missing(value: Any) -> bool:
     """Tell whether a cell is one of the usual ways to say that there is no value."""
     # TCGA writes [Not Available], and the GDC writes '--.
-    return fold(value).strip("[]'").replace("_", " ") in MISSING
+    return (word := fold(value)) in MISSING or word.strip("[]'").replace("_", " ") in MISSING
 
 
 def number(value: Any) -> int | float | None:

@@ -1,13 +1,21 @@
 """Names for the rows and columns of a matrix, and the join of labels to them."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordlib._plumbing.text import fold, is_missing, listing, text
+from ordlib._plumbing.text import counted, fold, is_missing, listing, text
+
+# What aligners, counters and scanners add to a sample's name.
+_ENDINGS = re.compile(
+    r"(?i)([._-]?(Aligned|ReadsPerGene)\.(\w+\.)?out|(^|[._-])(bam|sam|cram|cel|fastq|fq|gz|txt|tsv"
+    r"|csv|tab|xlsx?|sf|sorted|sort|dedup|markdup|accepted_hits|quant|genes?|results|abundance|star"
+    r"|htseq|(feature)?counts?|rna_seq\.augmented|avg_signal))+$"
+)
 
 
 def names(values: Iterable[Any]) -> pd.Index:
@@ -68,18 +76,93 @@ def loosely(name: str) -> str:
     return re.sub(r"[\W_]", "", re.sub(r"^x(?=\d)", "", fold(name))).lstrip("0")
 
 
+def file_stem(name: str) -> str:
+    """Return the sample in a path: the file's name without what tools add, or else its folder."""
+    *folders, file = re.split(r"[/\\]", name)
+    return _ENDINGS.sub("", file) or (folders or [file])[-1]
+
+
+def _tidy(name: str) -> str:
+    """Like `loosely`, but S1-1 is not S11."""
+    return re.sub(r"^(x-?(?=\d))?0*(?=.)", "", re.sub(r"[\W_]+", "-", fold(name)).strip("-"))
+
+
+def _barcodes(name: str) -> list[str]:
+    """Return the vial, the sample and the patient that a TCGA barcode begins with."""
+    return [_tidy(name)[:end] for end in (16, 15, 12)] if name[:4].upper() == "TCGA" else []
+
+
+def _starts(name: str) -> list[str]:
+    """Return an id without each of its suffixes. A letter or a short number fits by accident."""
+    parts = _tidy(file_stem(name)).split("-") if name[:4].upper() != "TCGA" else []
+    starts = ("-".join(parts[:end]) for end in range(1, len(parts)))
+    return [start for start in starts if len(start) > 1 + start.isdecimal()]
+
+
+# How to spell an id for comparing, and its shorter forms; one side may be a form of the other.
+_RULES: dict[str, tuple[Callable[[str], str], Callable[[str], list[str]]]] = {
+    "in any letter case": (fold, lambda name: [fold(name)]),
+    "without leading zeros, R's X or punctuation": (_tidy, lambda name: [_tidy(name)]),
+    "by the file's name, without its folder and endings": (
+        _tidy,
+        lambda name: [_tidy(file_stem(name))],
+    ),
+    "by the start of the TCGA barcode": (_tidy, _barcodes),
+    "without a suffix": (_tidy, _starts),
+}
+
+
+def related(ids: Iterable[str], others: Iterable[str]) -> set[str]:
+    """Return the ids that some rule could join to one of the others, uniquely or not."""
+
+    def forms(name: str) -> set[str]:
+        return {form for _, shorten in _RULES.values() for form in shorten(name)} - {""}
+
+    whole, parts = set(map(_tidy, others)), set().union(*map(forms, others))
+    return {name for name in ids if _tidy(name) in parts or forms(name) & whole}
+
+
+def match(
+    ids: pd.Index, others: pd.Index, rules: int | None = None
+) -> tuple[np.ndarray, list[str]]:
+    """Return where each id stands among the others, or -1, and a sentence for each rule used.
+
+    Ids that are left over go through the first so many `rules`. A rule joins two ids only if it
+    offers neither another partner, except that a TCGA patient may have several samples.
+
+    Examples
+    --------
+    >>> match(pd.Index(["/data/S1.bam", "S2_a", "S2_b"]), pd.Index(["S2", "S1"]))[0].tolist()
+    [1, -1, -1]
+    """
+    found, sentences = others.get_indexer(ids), []
+    for rule, (spell, shorten) in list(_RULES.items())[:rules]:
+        if (found >= 0).all():
+            break
+        whole, parts = defaultdict(set), defaultdict(set)
+        for at in set(range(len(others))) - set(found.tolist()):
+            whole[spell(other := others[at])].add(at)
+            for form in shorten(other):
+                parts[form].add(at)
+        partners = {
+            at: parts[spell(ids[at])].union(*(whole[form] for form in shorten(ids[at])))
+            for at in np.flatnonzero(found < 0).tolist()
+        }
+        claims = Counter(other for some in partners.values() for other in some)
+        pairs = {at: min(some) for at, some in partners.items() if len(some) == 1}
+        pairs = {at: to for at, to in pairs.items() if claims[to] == 1 or shorten is _barcodes}
+        if pairs:
+            found[list(pairs)], first = list(pairs.values()), min(pairs)
+            sentences.append(
+                f"Joined {rule}: {counted(len(pairs), 'sample')}, such as '{ids[first]}' to "
+                f"'{others[pairs[first]]}'."
+            )
+    return found, sentences
+
+
 def positions(ids: pd.Index, others: pd.Index, what: str) -> np.ndarray:
     """Return where each id stands among the others, or -1. Letter case may differ."""
-    found = others.get_indexer(ids)
-    spare = others.delete(found[found >= 0])
-    if spare.empty or (found >= 0).all():
-        return found
-    folded = names(map(fold, spare))
-    lost = np.flatnonzero(found < 0)
-    wanted = names(map(fold, ids[lost]))
-    if folded.is_unique and wanted.is_unique:
-        again = folded.get_indexer(wanted)
-        found[lost[again >= 0]] = others.get_indexer(spare[again[again >= 0]])
+    found = match(ids, others, rules=1)[0]
     alike = {loosely(other): other for other in others.delete(found[found >= 0])}
     if near := [name for name in ids[found < 0] if loosely(name) in alike]:
         raise ValueError(

@@ -1,5 +1,10 @@
-"""Read users' files as they are: tables, workbooks, GEO series, GCT with CLS."""
+"""Read users' files as they are.
 
-from ordlib.readers.reading import read_cohort, read_expression
+Reading is a straight line, and ``reading`` walks it: ``load`` picks the format, which finds the
+``table``; then come ``orient``, ``convert`` and ``join``. The formats are ``delimited``,
+``workbook``, ``geo``, ``gct``, ``counts``, ``rds`` and ``h5ad``.
+"""
 
-__all__ = ["read_cohort", "read_expression"]
+from ordlib.readers.reading import read_cohort, read_expression, read_samples
+
+__all__ = ["read_cohort", "read_expression", "read_samples"]

@@ -1,13 +1,12 @@
 """A file's bytes and text, within limits that are checked before memory is filled."""
 
 import gzip
-import math
 import unicodedata
 import zlib
+from io import BufferedIOBase
 from pathlib import Path
-from typing import BinaryIO, cast
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 MAX_CELLS = 500_000_000
 MAX_BYTES = 4_000_000_000
@@ -15,15 +14,13 @@ MAX_LINES = 5_000_000
 MAX_LINE_BYTES = 100_000_000
 
 _CHUNK = 2**20
-_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
 _SAVE_AS = "Save the table as CSV, TSV or .xlsx."
 _OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": f"an old (.xls) or password-protected workbook. {_SAVE_AS}",
-    b"\x89HDF": f"an HDF5 file (.h5, .h5ad or .loom). {_SAVE_AS}",
+    b"\x89HDF": f"an HDF5 file. Only .h5ad is read, under that ending. {_SAVE_AS}",
     b"PAR1": f"a Parquet file. {_SAVE_AS}",
     b"%PDF": f"a PDF. {_SAVE_AS}",
-    b"RDX": "an R data file. Save the table from R with write.csv.",
-    b"X\n\0\0": "an R data file. Save the table from R with write.csv.",
+    b"RDX": "an R workspace. Save the one object with saveRDS.",
+    b"X\n\0\0": "an R object. Give it the ending .rds.",
     b"BZh9": "packed with bzip2. Unpack it; only gzip is read as it is.",
     b"\xfd7zXZ": "packed with xz. Unpack it; only gzip is read as it is.",
     b"\x1f\x8b": "packed with gzip twice. Unpack it once.",
@@ -39,8 +36,6 @@ _OTHER_FORMATS = {
 def first_bytes(path: Path) -> bytes:
     """Return the start of a file as it is on disk, or say why it cannot be opened."""
     try:
-        if path.is_dir():
-            raise ValueError(f"{path} is a folder. Name the file in it.")
         with path.open("rb") as file:
             return file.read(8)
     except FileNotFoundError:
@@ -55,22 +50,19 @@ def read_text(path: Path) -> str:
     packed = first_bytes(path).startswith(b"\x1f\x8b")
     try:
         with gzip.open(path) if packed else path.open("rb") as file:
-            _measure(cast(BinaryIO, file), path.name)
+            _measure(file, path.name)
             file.seek(0)
             content = file.read()
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise ValueError(f"{path.name} is cut off or damaged. Copy or download it again.") from None
-    readings = charset_normalizer.from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    # The library's own choice goes by how much a reading looks like prose, which no table does.
-    text = str(min(readings, key=lambda one: _ENCODINGS.index(one.encoding), default="\0"))
+    content = content or b"\n"  # Of no bytes at all, the decoder logs a complaint.
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
         raise ValueError(
             f"{path.name} has NUL bytes, or is not text in UTF-8, Windows-1252 or UTF-16 with a "
             "byte-order mark. Save it as CSV UTF-8."
         )
-    return unicodedata.normalize("NFC", text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}"))
+    return unicodedata.normalize("NFC", text).removesuffix("\x1a")
 
 
 def refuse_past(limit: int, count: int, what: str, name: str) -> None:
@@ -82,7 +74,7 @@ def refuse_past(limit: int, count: int, what: str, name: str) -> None:
         )
 
 
-def _measure(file: BinaryIO, name: str) -> None:
+def _measure(file: BufferedIOBase, name: str) -> None:
     """Go through a file a chunk at a time, keeping nothing, and stop at the first limit."""
     size = cells = lines = unbroken = 0
     while chunk := file.read(_CHUNK):

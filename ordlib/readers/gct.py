@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
-from ordlib._plumbing.text import listing
+import pandas as pd
+
+from ordlib._plumbing.text import fold, listing
 from ordlib.readers import files
-from ordlib.readers.rows import Rows
-from ordlib.readers.table import Table, find_table
+from ordlib.readers.table import Rows, Sheet, Table, find_table
 
 
 def is_gct(rows: Rows) -> bool:
@@ -14,21 +15,23 @@ def is_gct(rows: Rows) -> bool:
     return rows.lines[0].strip() in ("#1.2", "#1.3") and len(rows.lines) > 3
 
 
-def gct_table(rows: Rows) -> Table:
-    """Return the table of a GCT file, checked against the size that it declares."""
+def read(rows: Rows) -> tuple[Table, Sheet | None]:
+    """Return the values, checked against their declared size, and version 1.3's metadata."""
     sizes = rows.lines[1].split()
     if len(sizes) not in (2, 4) or not all(size.isdecimal() for size in sizes):
         raise ValueError(f"{rows.where(1)} must hold the numbers of genes and samples.")
-    genes, samples, annotations, descriptions = map(int, [*sizes, "1", "0"][:4])
-    table = find_table(rows.part(2))
-    found = len(table.body.lines) - descriptions, len(table.header) - 1 - annotations
+    genes, samples, annotations, described = map(int, [*sizes, "1", "0"][:4])
+    table, first = find_table(rows.take(range(2, len(rows.lines)))), 1 + annotations
+    found = len(table.body.lines) - described, len(table.header) - first
     if found != (genes, samples):
         raise ValueError(
             f"{rows.name} declares {genes:,} genes and {samples:,} samples, but has {found[0]:,} "
             f"and {found[1]:,}. If it is not cut off, correct its second line."
         )
-    # Version 1.3 may have numbers among the annotations, so they are marked by their place.
-    return Table(table.header, table.body, first_sample=1 + annotations)
+    metadata = {cells[0]: cells[first:] for cells in map(table.row, range(described))}
+    sheet = Sheet(rows.name, pd.DataFrame({"": table.header[first:]} | metadata, dtype="str"))
+    body = table.body.take(range(described, described + genes))
+    return Table(table.header, body, first), sheet if described else None
 
 
 def read_cls(path: Path) -> tuple[list[str], list[str]]:
@@ -49,14 +52,18 @@ def read_cls(path: Path) -> tuple[list[str], list[str]]:
             f"{len(labels)} labels and {len(names)} class names. Make them agree."
         )
     seen = list(dict.fromkeys(labels))
-    if set(seen) <= set(names):
-        return labels, names
-    numbered = [str(code) for code in range(len(names))]
-    codes = numbered if set(seen) <= set(numbered) else seen
-    # GenePattern takes 0 for the first name, and GSEA takes whichever label comes first.
-    if len(codes) != len(names) or seen != [code for code in codes if code in seen]:
-        raise ValueError(
-            f"In {path.name}, it is not clear which of the labels {listing(seen)} is which of the "
-            f"classes {listing(names)}. Write the names themselves in its last line."
-        )
-    return [names[codes.index(label)] for label in labels], names
+    meanings = {fold(name): name for name in names}
+    if not set(map(fold, seen)) <= set(meanings):
+        # GenePattern takes 0 for the first name, and GSEA takes whichever label comes first. So
+        # numbers must first appear in their own order, and no word may be a class's name.
+        numbered = [str(code) for code in range(len(names))]
+        codes = sorted(seen, key=int) if all(map(str.isdecimal, seen)) else seen
+        codes = numbered if set(seen) <= set(numbered) else codes
+        unclear = codes is not numbered and set(map(fold, seen)) & set(meanings)
+        if unclear or len(codes) != len(names) or seen != [one for one in codes if one in seen]:
+            raise ValueError(
+                f"In {path.name}, it is not clear which of the labels {listing(seen)} is which of "
+                f"the classes {listing(names)}. Write the names themselves in its last line."
+            )
+        meanings = dict(zip(map(fold, codes), names, strict=True))
+    return [meanings[fold(label)] for label in labels], names

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +9,8 @@ import pandas as pd
 
 from ordlib._plumbing import download
 from ordlib._plumbing.text import fold, listing
-from ordlib.readers.numbers import read_numbers
-from ordlib.readers.rows import Rows, read_rows
-from ordlib.readers.table import Table, find_table
+from ordlib.readers import delimited
+from ordlib.readers.table import Rows, Sheet, Table, find_table
 
 __all__ = ["read_series_matrix"]
 
@@ -31,18 +29,18 @@ def read_series_matrix(path: str | Path) -> tuple[pd.DataFrame, pd.DataFrame]:
         `` (ch2)`` added for the second channel, and then GEO's own fields, such as ``title`` and
         ``characteristics_ch1``. A field's several lines are joined by ``"; "``.
     """
-    rows = read_rows(local_path(path))[0]
-    if not is_series_matrix(rows):
+    if not is_series_matrix(rows := delimited.read(Path(local_path(path)))):
         raise ValueError(f"{rows.name} is not a GEO series matrix: it has no !Sample_ lines.")
-    samples, table = sample_table(rows), value_table(rows)
+    table, sheet = read(rows)
+    samples = sheet.frame.set_index("").rename_axis("sample")
     if table is None:
         return pd.DataFrame(index=samples.index, dtype=float), samples
-    numbers = read_numbers(table, ".")
-    for row, column in np.argwhere(numbers.is_text[:, 1:])[:1]:
-        cell = table.body.cells(row)[column + 1]
+    values, faults = table.values(range(len(table.body.lines)), range(1, len(table.header)), ".")
+    for row, column in np.argwhere(faults)[:1]:
+        cell = table.row(row)[column + 1]
         raise ValueError(f"{table.body.where(row)}: {listing([cell])} is not a number. Mend it.")
-    ids, features = pd.Index(table.header[1:], name="sample"), table.columns([0])[0]
-    return pd.DataFrame(numbers.values[:, 1:].T, ids, features), samples
+    ids = pd.Index(table.header[1:], name="sample")
+    return pd.DataFrame(values.T, ids, table.columns([0])[0]), samples
 
 
 def local_path(source: str | Path) -> str | Path:
@@ -64,29 +62,25 @@ def local_path(source: str | Path) -> str | Path:
 
 
 def is_series_matrix(rows: Rows) -> bool:
-    """Tell whether the rows have GEO's description of samples."""
-    return any(line.lstrip().startswith("!Sample_") for line in rows.lines[:1000])
+    """Tell whether the rows have GEO's description of samples, with a line for each field."""
+    return any(re.match(r"\s*!Sample_\w+\s*\t(?!.*!Sample_)", line) for line in rows.lines[:1000])
 
 
-def value_table(rows: Rows) -> Table | None:
-    """Return a series' table of values, or None if it has none."""
-    marks = {
-        line.strip().lower(): at
-        for at, line in enumerate(rows.lines)
-        if line.lstrip().startswith("!")
-    }
-    begin, end = (marks.get(f"!series_matrix_table_{mark}") for mark in ("begin", "end"))
-    if begin is not None and end is None:
+def read(rows: Rows) -> tuple[Table | None, Sheet]:
+    """Return a series' table of values, if it has one, and what it says about each sample."""
+    lines = {at: rows.cells(at) for at, line in enumerate(rows.lines) if "!" in line[:3]}
+    marks = {cells[0].lower(): at for at, cells in lines.items()}
+    begin, end = (marks.get(f"!series_matrix_table_{mark}", 0) for mark in ("begin", "end"))
+    if begin and not end:
         raise ValueError(f"{rows.name} is cut off: its table has no end mark. Download it again.")
-    if begin is None or end is None or end - begin < 3:
-        return None
-    return replace(find_table(rows.part(begin + 1, end)), first_sample=1)
+    sheet = _sheet(rows, {at: cells for at, cells in lines.items() if cells[0][:8] == "!Sample_"})
+    if end - begin < 3:
+        return None, sheet
+    table = find_table(rows.take(range(begin + 1, end)))
+    return Table(table.header, table.body, first_sample=1), sheet
 
 
-def sample_table(rows: Rows) -> pd.DataFrame:
-    """Return what a series says about each sample."""
-    described = [at for at, line in enumerate(rows.lines) if line.lstrip().startswith("!Sample_")]
-    lines = {at: rows.cells(at) for at in described}
+def _sheet(rows: Rows, lines: dict[int, list[str]]) -> Sheet:
     ids = next((cells[1:] for cells in lines.values() if cells[0] == "!Sample_geo_accession"), [])
     if not (ids := list(filter(None, ids))):
         raise ValueError(f"{rows.name} has no line !Sample_geo_accession. Download it again.")
@@ -103,7 +97,7 @@ def sample_table(rows: Rows) -> pd.DataFrame:
         own[name] = list(map(_joined, own.get(name, [""] * len(ids)), cells))
     keyed = characteristics(fields)
     columns = keyed | {f"Sample_{name}" if name in keyed else name: own[name] for name in own}
-    return pd.DataFrame(columns, pd.Index(ids, name="sample"), dtype="str")
+    return Sheet(rows.name, pd.DataFrame({"": ids} | columns, dtype="str"))
 
 
 def characteristics(fields: Iterable[tuple[str, Sequence[str]]]) -> dict[str, list[str]]:
@@ -111,7 +105,7 @@ def characteristics(fields: Iterable[tuple[str, Sequence[str]]]) -> dict[str, li
     columns: dict[str, list[str]] = {}
     first_spelling: dict[str, str] = {}
     for name, cells in fields:
-        if not (found := re.match(r"characteristics_ch(\d)", fold(name))):
+        if not (found := re.match(r"(?:!?sample_)?characteristics_ch(\d)", fold(name))):
             continue
         channel = "" if found[1] == "1" else f" (ch{found[1]})"
         for sample, cell in enumerate(cells):

@@ -1,124 +1,101 @@
-"""The numbers in a table, with a decimal point or comma and any spelling of "missing"."""
+"""Cells as numbers, with a decimal point or comma and any spelling of "missing"."""
 
-import math
+import csv
+import io
 import re
-from dataclasses import dataclass
-from functools import cache
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
-from ordlib._plumbing.text import is_missing
-from ordlib.readers.table import Table
+from ordlib._plumbing.text import fold, is_missing
 
-_BLOCK_CELLS = 100_000
-_SPACES = "[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}]"
-_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-# No measurement is this number, so it can stand for "text" in an array.
-_TEXT = -1.2345678912345e300
+#: Why a cell is no number, if it is not simply missing.
+TEXT, UNDETECTED = 1, 2
 
-
-@dataclass(frozen=True)
-class Numbers:
-    """A table's cells: `values` is NaN where a cell is missing, and where it `is_text`."""
-
-    values: np.ndarray
-    is_text: np.ndarray
+_BLOCK_CELLS = 200_000
+_UNDETECTED = re.compile(r"undet(ermined|ected)?|not detected|no c[tq]|failed|< ?l?lo[dq]")
+_NUMERIC = re.compile(r"[^\w.,]?[\d.,'\N{RIGHT SINGLE QUOTATION MARK}\s]*\d\.?([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '\N{RIGHT SINGLE QUOTATION MARK}]\d{3})+(\.\d*)?")
+_EITHER_WAY = re.compile(r"[+-]?([1-9]\d{0,2})[.,]\d{3}")
+_Item = TypeVar("_Item")
 
 
-def read_numbers(table: Table, decimal: str = "") -> Numbers:
-    """Convert every cell of a table. `decimal` is the decimal mark, or empty to find it."""
-    lines, width = table.body.lines, len(table.header)
-    convert = _Converter(decimal or _decimal_mark(table))
-    # Columns of text are converted apart, so that numpy's parser can take all the others.
-    typical = convert.cells(lines[len(lines) // 2].split("\t"))
-    is_wordy = np.equal(typical, _TEXT)
-    wordy, plain = np.flatnonzero(is_wordy).tolist(), np.flatnonzero(~is_wordy)
-    values = np.empty((len(lines), width))
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number, under either decimal mark."""
+    return bool(_NUMERIC.fullmatch(cell))
+
+
+def is_text(cell: str) -> bool:
+    """Tell whether a cell is neither a number nor stands for one."""
+    return not (is_number(cell) or is_missing(cell) or _UNDETECTED.fullmatch(fold(cell)))
+
+
+def spread(items: Sequence[_Item], count: int) -> Sequence[_Item]:
+    """Return about so many items, evenly spaced."""
+    return items[:: max(1, len(items) // max(1, count))]
+
+
+def parse(lines: list[str], decimal: str, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the values in lines of equally many cells, and which are `TEXT` or `UNDETECTED`."""
+    width = lines[0].count("\t") + 1
+    comma = (decimal or _decimal_mark(lines, width, name)) == ","
+    values, faults = np.empty((len(lines), width)), np.zeros((len(lines), width), np.int8)
     step = max(1, _BLOCK_CELLS // width)
     for start in range(0, len(lines), step):
-        block, target = lines[start : start + step], values[start : start + step]
-        try:
-            target[:, plain] = convert.block(block, plain.tolist())
-        except ValueError:
-            target[:] = [convert.cells(line.split("\t")) for line in block]
-            continue
-        for row, line in zip(target, block, strict=True) if wordy else ():
-            cells = line.split("\t", wordy[-1] + 1)
-            row[wordy] = convert.cells([cells[at] for at in wordy])
-    is_text = values == _TEXT
-    values[is_text] = np.nan
-    return Numbers(values, is_text)
+        rows = slice(start, start + step)
+        # As one long column, since pandas is slow on many columns.
+        block = "\n".join([*lines[rows], ""]).replace("\t", "\n").encode()
+        cells = pd.read_csv(
+            io.BytesIO(block.translate(bytes.maketrans(b".,", b",.")) if comma else block),
+            sep="\t",
+            names=["cell"],
+            quoting=csv.QUOTE_NONE,
+            skip_blank_lines=False,
+            low_memory=False,
+        )["cell"]
+        if cells.dtype.kind not in "fiu":
+            cells, faults[rows].flat = _unusual(cells.astype("str"))
+        values[rows] = cells.to_numpy(float).reshape(-1, width)
+    return values, faults
 
 
-class _Converter:
-    """Text to numbers under one decimal mark. With none, only plain numbers are read."""
-
-    def __init__(self, mark: str) -> None:
-        self.comma = mark == ","
-        group = {".": ",", ",": r"\.", "": _SPACES}[mark]
-        self.separator = re.compile(f"{group}|{_SPACES}")
-        self.grouped = re.compile(rf"[+-]?[1-9]\d{{0,2}}((?:{group}|{_SPACES})\d{{3}})+([.,]\d*)?")
-        self.unusual = cache(self._unusual)
-
-    def block(self, lines: list[str], columns: list[int]) -> np.ndarray:
-        """Convert rows of plain numbers at once; raise ValueError if any cell is not one."""
-        if self.comma:
-            lines = list(map(self._with_points, lines))
-        return np.loadtxt(lines, delimiter="\t", comments=None, usecols=columns, ndmin=2)
-
-    def cells(self, cells: list[str]) -> list[float]:
-        """Convert any cells, one by one."""
-        found = []
-        for cell in cells:
-            try:
-                # Python would read the id 1_2 as twelve.
-                plain = self._with_points(cell) if self.comma else cell
-                found.append(float(plain) if cell and "_" not in cell else self.unusual(cell))
-            except ValueError:
-                found.append(self.unusual(cell))
-        return found
-
-    @staticmethod
-    def _with_points(text: str) -> str:
-        return text.replace(".", "?").replace(",", ".")
-
-    def _unusual(self, cell: str) -> float:
-        if is_missing(cell):
-            return math.nan
-        cell = cell.strip().replace("\N{MINUS SIGN}", "-")
-        if self.grouped.fullmatch(cell):
-            cell = self.separator.sub("", cell)
-        try:
-            return _TEXT if "_" in cell else float(self._with_points(cell) if self.comma else cell)
-        except ValueError:
-            return _TEXT
+def _unusual(cells: pd.Series) -> tuple[pd.Series, np.ndarray]:
+    """Convert cells of which some are typeset, grouped in thousands, or no numbers at all."""
+    values = pd.to_numeric(cells, errors="coerce").astype(float)
+    odd = cells[values.isna()].dropna()
+    codes, spellings = odd.factorize()
+    plain = [fold(cell).replace("\N{MINUS SIGN}", "-") for cell in spellings]
+    plain = [re.sub(r"[^\d.+-]", "", cell) if _GROUPED.fullmatch(cell) else cell for cell in plain]
+    values[odd.index] = pd.to_numeric(np.array(plain, object), errors="coerce")[codes]
+    kinds = [UNDETECTED if _UNDETECTED.fullmatch(one) else not is_missing(one) for one in plain]
+    faults = np.zeros(len(cells), np.int8)
+    faults[odd.index] = np.array(kinds, np.int8)[codes]
+    return values, faults * values.isna().to_numpy()
 
 
-def _decimal_mark(table: Table) -> str:
-    """Return the mark that most cells prove, or none. Refuse if 1,234 could be either."""
-    lines = table.body.lines
-    rows = range(0, len(lines), max(1, len(lines) // 100))
-    step = max(1, len(table.header) // 200)
-    cells = [(row, cell.strip()) for row in rows for cell in lines[row].split("\t")[1::step]]
-    votes, doubtful, whole = {".": 0, ",": 0}, [], 0
-    for row, cell in cells:
-        if _EITHER_WAY.fullmatch(cell):
-            doubtful.append((row, cell))
-        elif found := re.fullmatch(r"[^\w.,]?[\d., ']*([.,])\d+([eE][+-]?\d+)?", cell):
-            # A mark that occurs twice separates thousands.
-            votes[found[1] if cell.count(found[1]) == 1 else ".,".replace(found[1], "")] += 1
-        else:
-            whole += cell.isdigit()
-    if any(votes.values()):
-        return max(votes, key=votes.__getitem__)
-    if not doubtful:
-        return ""
-    row, cell = doubtful[0]
-    mark = cell[-4]
-    # With no whole number anywhere, these are not counts with their thousands separated.
-    if not whole or mark == ("," if table.body.delimiter == ";" else "."):
+def _decimal_mark(lines: list[str], width: int, name: str) -> str:
+    """Return the mark that most cells prove. Refuse if 1,234 could be one or a thousand."""
+    marked = [line for line in lines if "." in line or "," in line]
+    some = [*spread(marked, 10_000 // width), *spread(lines, 10_000 // width)]
+    cells = [cell for cell in map(str.strip, "\t".join(some).split("\t")) if is_number(cell)]
+    doubtful = [found for cell in cells if (found := _EITHER_WAY.fullmatch(cell))]
+    # A mark that occurs twice in a cell separates thousands.
+    votes = Counter(
+        mark if cell.count(mark) == 1 else ".,".replace(mark, "")
+        for cell in cells
+        if not _EITHER_WAY.fullmatch(cell) and (mark := max(".,", key=cell.rfind)) in cell
+    )
+    if votes or not doubtful:
+        return max(".,", key=votes.__getitem__)
+    cell, mark = doubtful[0][0], doubtful[0][0][-4]
+    whole = max((int(cell) for cell in cells if cell.isdecimal()), default=0)
+    # Counts with their thousands marked have small whole numbers among them, and no large ones.
+    if whole > 999 or (not whole and (mark == "." or all(int(one[1]) < 30 for one in doubtful))):
         return mark
     raise ValueError(
-        f"{table.body.where(row)}: '{cell}' could be {cell.replace(',', '.')} or "
-        f'{cell.replace(mark, "")}. Give the decimal mark, as decimal="," or decimal=".".'
+        f"In {name}, '{cell}' could be {cell.replace(',', '.')} or {cell.replace(mark, '')}. Give "
+        f'the decimal mark: decimal="{mark}" for the first, or decimal="{".,".strip(mark)}".'
     )

@@ -1,164 +1,225 @@
-"""Find the table among the rows: its header, below any title, and its body."""
+"""Find the table among a file's rows: its header, below any title, and its body."""
 
-import difflib
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from operator import itemgetter
 from statistics import median_high
+from typing import NamedTuple
 
-from ordlib._plumbing.text import counted, fold, listing, number
-from ordlib.readers import files, vocabulary
-from ordlib.readers.rows import Rows
+import numpy as np
+import pandas as pd
 
-_SEARCHED_ROWS = 100
+from ordlib._plumbing.text import counted
+from ordlib.cohort.findings import Finding
+from ordlib.readers import files, numbers
+from ordlib.readers.vocabulary import matches, names_ids
 
 
 @dataclass(frozen=True)
+class Rows:
+    """The rows of a file or worksheet that are not empty.
+
+    A row is one string, with tabs between its cells: a tenth of the memory of a list of cells.
+    `places` holds each row's line number. `delimiter` is empty if the file is not text, and
+    `caveat` names what else than a missing value an empty cell may be.
+    """
+
+    name: str
+    lines: list[str]
+    places: Sequence[int]
+    delimiter: str = ""
+    caveat: str = ""
+
+    def cells(self, row: int) -> list[str]:
+        """Return the trimmed cells of a row."""
+        return [cell.strip() for cell in self.lines[row].split("\t")]
+
+    def where(self, row: int) -> str:
+        """Name a row as the user's editor numbers it."""
+        return f"{self.name}, {'line' if self.delimiter else 'row'} {self.places[row]}"
+
+    def take(self, rows: Sequence[int]) -> "Rows":
+        """Return some of the rows."""
+        lines, places = [self.lines[at] for at in rows], [self.places[at] for at in rows]
+        return replace(self, lines=lines, places=places)
+
+
+@dataclass
 class Table:
     """A header, and a body whose rows all have the header's width.
 
-    `first_sample` is the first column of samples in a format that fixes it, and otherwise 0.
+    A format that has genes in rows sets `first_sample`: every column from there on is a sample.
     """
 
     header: list[str]
     body: Rows
     first_sample: int = 0
+    notes: list[Finding] = field(default_factory=list)
 
     @property
     def name(self) -> str:
         """The file's name, for messages."""
         return self.body.name
 
-    def columns(self, positions: Sequence[int]) -> list[list[str]]:
-        """Return some columns as trimmed text."""
-        found: list[list[str]] = [[] for _ in positions]
-        splits = max(positions, default=-1) + 1
-        for line in self.body.lines:
-            cells = line.split("\t", splits)
-            for column, position in zip(found, positions, strict=True):
-                column.append(cells[position].strip())
-        return found
+    @cached_property
+    def text_columns(self) -> list[int]:
+        """The columns that hold words, to judge by some twenty rows."""
+        rows = [self.row(at) for at in numbers.spread(range(len(self.body.lines)), 20)]
+        return [
+            at
+            for at, cells in enumerate(zip(*rows, strict=True))
+            if not any(map(numbers.is_number, cells))
+            and 3 * sum(map(numbers.is_text, cells)) > len(cells)
+        ]
+
+    def row(self, at: int) -> list[str]:
+        """Return a row as text."""
+        return self.body.cells(at)
+
+    def columns(self, places: Sequence[int]) -> list[list[str]]:
+        """Return some columns as text."""
+        rows = (line.split("\t", max(places, default=0) + 1) for line in self.body.lines)
+        picked = [[cells[at].strip() for at in places] for cells in rows]
+        return list(map(list, zip(*picked, strict=True)))
+
+    def frame(self, places: Sequence[int]) -> pd.DataFrame:
+        """Return some columns as a sample sheet."""
+        cells = np.array(self.columns(places), object).reshape(-1, len(self.body.lines)).T
+        sheet = pd.DataFrame(cells, range(len(cells)), [self.header[at] for at in places], "str")
+        if self.body.delimiter == ";":
+            return sheet.replace(r"^(-?\d+),(\d+)$", r"\1.\2", regex=True)
+        return sheet
+
+    def values(
+        self, rows: Sequence[int], places: Sequence[int], decimal: str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the numbers in some rows and columns; see `numbers.parse`."""
+        lines = self.body.take(rows).lines
+        if places[0] + len(places) == len(self.header):
+            lines = [line.split("\t", places[0])[-1] for line in lines]
+        else:
+            pick = (
+                itemgetter(*places) if places[1:] else itemgetter(slice(places[0], places[0] + 1))
+            )
+            lines = ["\t".join(pick(line.split("\t"))) for line in lines]
+        return numbers.parse(lines, decimal, self.name)
 
 
-def matches(names: Sequence[str], wanted: str) -> list[int]:
-    """Return where a name stands: as it is spelt, or else in another case or punctuation."""
-    wanted = wanted.strip()
-    for spelling in (str, fold, vocabulary.words):
-        key = spelling(wanted)
-        if key and (found := [at for at, name in enumerate(names) if spelling(name) == key]):
-            return found
-    return []
+class Sheet(NamedTuple):
+    """What is known of the samples, as text; only an ordered categorical keeps its type."""
+
+    name: str
+    frame: pd.DataFrame
+    caveat: str = ""
 
 
-def locate(names: Sequence[str], wanted: str, argument: str, file: str) -> int:
-    """Return the one column that an argument names, or list the columns that exist."""
-    found = matches(names, wanted)
-    if len(found) > 1:
-        raise ValueError(f"{file} has {len(found)} columns called '{wanted}'. Rename all but one.")
-    if found:
-        return found[0]
-    spellings = {fold(name): name for name in names if name}
-    close = difflib.get_close_matches(fold(wanted), list(spellings)[:2000], n=1)
-    problem = f"has no column '{wanted}' for {argument}" if wanted else f"needs {argument}=..."
-    raise ValueError(
-        f"{file} {problem}."
-        + (f" Did you mean '{spellings[close[0]]}'?" if close else "")
-        + f" Its columns are {listing(spellings.values(), 120 if len(names) <= 120 else 40)}."
-    )
-
-
-def find_table(rows: Rows, known: str = "", ragged: bool = False) -> Table:
+def find_table(rows: Rows, known: Sequence[str] = (), ragged: bool = False) -> Table:
     """Return the table in some rows.
 
     Parameters
     ----------
-    known : str
-        The name of a column that may be in the header.
+    known : sequence of str
+        Names of columns that may be in the header.
     ragged : bool
         Whether a row may leave out its last cells. In a matrix that means a cut-off file.
     """
     at = _header_row(rows, known)
-    header, body = rows.cells(at), _without_remarks(rows.part(at + 1), rows.lines[at])
+    header, body = rows.cells(at), _below(rows, at)
     header[0] = header[0].lstrip("# ")
     if not body.lines:
         raise ValueError(f"{rows.name} has a header, but no rows below it.")
-    extents = [line.rstrip().count("\t") + 1 for line in body.lines]
-    named = max(place for place, name in enumerate(header, start=1) if name or place == 1)
-    beyond = sum(extent > named for extent in extents)
-    if beyond and header[0] and not vocabulary.names_ids(header[0]):
-        if all(line.count("\t") == len(header) for line in body.lines):
-            header, named = ["", *header], named + 1  # R gives the row names no heading
-        elif beyond == len(extents) and min(extents) == named + 1:
-            raise ValueError(
-                f"{rows.where(at)}: the last column has no name, so the names may all stand one "
-                "column too far left, as R writes them. Move them right, or name that column."
-            )
+    sizes = [line.count("\t") + 1 for line in body.lines]
+    extents = [size - _trailing(line) for size, line in zip(sizes, body.lines, strict=True)]
+    named = len(header) - _trailing(rows.lines[at])
+    outrun = header[0] and (median_high(extents) > named or min(sizes) > len(header))
+    if outrun and _is_short(header, named, body, max(extents) > named, rows.where(at)):
+        header, named = ["", *header], named + 1
     width = max(named, min(len(header), max(extents)))
-    files.refuse_past(files.MAX_CELLS, width * len(extents), "cells", rows.name)
-    for row, (line, extent) in enumerate(zip(body.lines, extents, strict=True)):
-        if (size := line.count("\t") + 1) == width:
-            continue
+    files.refuse_past(files.MAX_CELLS, width * len(sizes), "cells", rows.name)
+    for row, (size, extent) in enumerate(zip(sizes, extents, strict=True)):
         if extent > width or (size < named and not ragged):
             cause = "a cell holds the separator, and needs quotes"
             raise ValueError(
                 f"{body.where(row)} has {counted(size, 'cell')}, but the header "
                 f"has {width:,}. Check whether {cause if size > width else 'it is cut off'}."
             )
-        body.lines[row] = "\t".join([*line.split("\t"), *[""] * (width - size)][:width])
-    return _without_margin(Table(header[:width], body))
+        if size != width:
+            body.lines[row] = "\t".join([*body.cells(row), *[""] * (width - size)][:width])
+    lines = ["\t".join(header), *body.lines]
+    if margin := min(len(line) - len(line.lstrip("\t")) for line in lines):
+        body.lines[:] = [line[margin:] for line in body.lines]
+    return Table(header[margin:width], body)
 
 
-def _header_row(rows: Rows, known: str) -> int:
+def are_ids(cells: Sequence[str]) -> bool:
+    """Tell whether cells are words, and mostly distinct."""
+    return 2 * len(set(cells)) >= len(cells) and all(map(numbers.is_text, filter(None, cells[:20])))
+
+
+def _trailing(line: str) -> int:
+    return line.count("\t", len(line.rstrip()))
+
+
+def _header_row(rows: Rows, known: Sequence[str]) -> int:
     """Return the first row that is about as full as the rows below it."""
-    top = rows.lines[:_SEARCHED_ROWS]
-    plain = [at for at, line in enumerate(top) if not line.startswith("#")] or [len(top) - 1]
-    width = median_high(top[at].strip().count("\t") + 1 for at in plain[len(plain) // 3 :])
+    plain = [at for at, line in enumerate(rows.lines[:1000]) if line[0] != "#"][:30] or [0]
+    top = {at: rows.lines[at].strip().split("\t") for at in [*plain, max(plain[0] - 1, 0)]}
+    width = median_high(len(top[at]) for at in plain[len(plain) // 3 :])
 
     def is_full(at: int) -> bool:
-        cells = top[at].strip().split("\t")
-        needed = width if width < 4 and not top[at].startswith("\t") else width - 1
         # R's header, like one with an empty corner, is one cell short of every row.
-        return len(cells) >= needed and sum(map(bool, cells)) > (width - 1) / 2
-
-    def is_data(at: int) -> bool:
-        return any(number(cell.replace(",", ".")) is not None for cell in rows.cells(at)[1:20])
+        needed = width if width < 4 and rows.lines[at][0] != "\t" else width - 1
+        return len(top[at]) >= needed and sum(map(bool, top[at])) > (width - 1) / 2
 
     first = next(filter(is_full, plain), plain[0])
-    above = first - 1
-    if known and width < 2000:
-        for at in [*plain[:20], *range(plain[0])]:
-            if matches(rows.cells(at), known) and top[at].strip().count("\t") + 2 >= width:
-                lone = width > 1 and "\t" not in top[at].strip()
-                if not (lone and matches(rows.cells(first), known)) and at <= first + 3:
-                    return at if at <= first or not is_data(first) else first
-    if above >= 0 and is_data(first) and top[above].count("\t") + 2 >= width:
-        commented = top[above].startswith("#") and vocabulary.names_ids(rows.cells(above)[0])
-        short = above in plain and width < 4
-        if (commented or short) and not vocabulary.names_ids(rows.cells(first)[0]):
-            return above
-    return first
+    near = [at for at in (first, first - 1, *range(first + 1, first + 5)) if at in top]
+    near = [at for at in near if len(top[at]) >= width - 1]
+    for at in near:  # Below the first full row, a label in front of its values is no header.
+        if any(matches(top[at][at > first : 2000], name) for name in known):
+            return at
+    if first - 1 not in near or names_ids(top[first][0]) or not numbers.is_number(top[first][-1]):
+        return first
+    # That row holds values, so the one above may be a header that is short, or a comment.
+    return first - (width < 4 if first - 1 in plain else names_ids(top[first - 1][0]))
 
 
-def _without_remarks(body: Rows, header: str) -> Rows:
-    """Leave out comment lines, repeats of the header, and footnotes below the table."""
+def _below(rows: Rows, header: int) -> Rows:
+    """Return the rows below a header, without comments, repeats of it, and footnotes."""
+    lines, stop = rows.lines, len(rows.lines)
+    few = max(1, lines[header].rstrip().count("\t") / 3)
 
-    def is_remark(line: str) -> bool:
-        return line.rstrip().count("\t") < max(1, header.rstrip().count("\t") / 3)
+    def is_remark(line: str, start: str) -> bool:
+        return bool(re.match(start, line)) and line.rstrip().count("\t") < few
 
-    stop = len(body.lines)
-    while stop and is_remark(last := body.lines[stop - 1]) and " " in last.split("\t")[0].strip():
+    while stop > header + 1 and is_remark(lines[stop - 1], r"\s*(\S+ \S+ \S|\S+: |[*`])"):
         stop -= 1
-    kept = [
-        row
-        for row, line in enumerate(body.lines[:stop])
-        if line != header and not (line.startswith("#") and is_remark(line))
-    ]
-    lines, places = [body.lines[row] for row in kept], [body.places[row] for row in kept]
-    return Rows(body.name, lines, places, body.delimiter)
+    below = range(header + 1, stop)
+    return rows.take(
+        [at for at in below if lines[at] != lines[header] and not is_remark(lines[at], "#")]
+    )
 
 
-def _without_margin(table: Table) -> Table:
-    """Remove the empty columns to the left of a table."""
-    lines = table.body.lines
-    margin = min(len(line) - len(line.lstrip("\t")) for line in ["\t".join(table.header), *lines])
-    lines[:] = [line[margin:] for line in lines]
-    return Table(table.header[margin:], table.body)
+def _is_short(header: list[str], named: int, body: Rows, filled: bool, where: str) -> bool:
+    """Tell whether rows that outrun their header begin with R's row names, which get no heading.
+
+    They may instead end in a stray separator, or in a `filled` column that has no name.
+    """
+    starts = (f"{line}\t".split("\t", 2)[:2] for line in body.lines)
+    first, second = zip(*starts, strict=True)
+    headed, numbered = names_ids(header[0]), all(map(str.isdecimal, first))
+    # Whether the heading of ids would fit the second column, and the second heading would not.
+    shifted = first == second or (are_ids(second) and not names_ids("".join(header[1:2])))
+    padded = len(header) > named
+    if not padded and filled and (not headed or numbered or are_ids(second) or shifted):
+        return True
+    if not padded and headed and shifted and (numbered or first == second):
+        return True
+    if headed and (padded or not filled) and not shifted and first[:3] != ("1", "2", "3"):
+        return False
+    raise ValueError(
+        f"{where}: the rows have more cells than the header has names, so the names may all stand "
+        "one column too far left, as R writes them. If so, move them right; if not, give the last "
+        "column a name."
+    )

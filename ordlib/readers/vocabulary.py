@@ -1,24 +1,37 @@
-"""Column names that tell what a column is."""
+"""Names of columns: what they tell, and finding the one that a user means."""
 
 import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
 
-from ordlib._plumbing.text import fold
+from ordlib._plumbing.text import fold, listing
 
-_SAMPLE = (
-    r"(sample|patient|subject|case|specimen|array|participant|donor|individual|geo)s?"
-    r" ?(id|name|identifier|barcode|number|no|nr|accession|code)?|(bcr patient )?barcode|gsm|run"
+_SAMPLE = re.compile(
+    r"(sample|patient|subject|case|specimen|array|participant|donor|individual|geo)s? ?(geo )?"
+    r"(id|name|identifier|barcode|number|no|nr|accession|code)?|(bcr patient )?barcode|gsm|run"
+    r"|(cases? |samples? )?submitter id( samples)?|file name"
 )
-_PATIENT = (
-    r"(bcr )?(patient|pat|pt(?!$)|subject|donor|individual|participant|case) ?(submitter )?"
-    r"(id|identifier|name|barcode|uuid|number|no|nr|code)?"
+_PATIENT = re.compile(
+    r"((bcr |cases )?(patient|pat|pt(?!$)|subject|donor|individual|participant|case)s? ?"
+    r"(submitter )?(id|identifier|name|barcode|uuid|number|no|nr|code)?|submitter id)( ch1)?"
 )
-_FEATURE = (
-    r"(ensembl |entrez |hugo |hgnc )?(gene|probe|probe ?set|feature|transcript|protein|mirna)s?"
-    r" ?(id|name|symbol)?|(hugo |hgnc )?symbol|id ref|(ensembl|entrez) ?(id)?"
+_SYMBOL = re.compile(r"(hugo |hgnc |gene ?)?symbols?|(external )?gene( ?name)?|ilmn gene")
+_FEATURE = re.compile(
+    r"(ensembl |entrez |hugo |hgnc )?(gene|probe|probe ?set|feature|transcript|protein|mirna"
+    rf"|target)s? ?(id|name|symbol)?|id ref|(ensembl|entrez) ?(gene)? ?(id)?|{_SYMBOL.pattern}"
 )
-_ANNOTATION = (
-    r"description|chr|chrom|chromosome|start|end|stop|strand|width|gc|locus|gene ?(bio)?type"
-    r"|(gene |effective )?length|entrezgene( id)?|gweight|base ?mean|total|sum|mean|average"
+_ANNOTATION = re.compile(
+    r"description|chr|chrom|chromosome|seqnames|strand|locus|gene ?(bio)?type|gc content"
+    r"|(gene |effective ?)?length|gweight|base ?mean|(.* )?(detection( ?p ?val\w*)?|p ?val(ue)?"
+    r"|abs call|bead std\w+|avg nbeads|narrays)( .*)?"
+)
+# Beside a chromosome these are positions; without one, they may well be samples.
+_POSITION = re.compile(r"start|end|stop|width")
+# Counters list the reads that they could not give to a gene as if those were genes.
+_TOTAL = re.compile(
+    r"(X?__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_\w+|no_feature|ambiguous"
+    r"|too_low_aQual|not_aligned|alignment_not_unique|(?i:(grand |row ?|col ?)?(totals?|sums?"
+    r"|means?|average)([ _.](reads|counts))?|lib(rary)?[ _.]size)):?"
 )
 # Whole words that are no gene's symbol. AR, PGR, T and the like are genes, so they are not here.
 _CLINICAL = (
@@ -37,17 +50,17 @@ def words(name: str) -> str:
 
 def names_samples(name: str) -> bool:
     """Tell whether a column of this name holds the ids of samples or patients."""
-    return bool(re.fullmatch(_SAMPLE, words(name)))
+    return bool(_SAMPLE.fullmatch(words(name)))
 
 
 def names_patients(name: str) -> bool:
     """Tell whether a column of this name holds the ids of patients."""
-    return bool(re.fullmatch(_PATIENT, words(name)))
+    return bool(_PATIENT.fullmatch(words(name)))
 
 
 def names_features(name: str) -> bool:
     """Tell whether a column of this name holds the ids of genes."""
-    return bool(re.fullmatch(_FEATURE, words(name)))
+    return bool(_FEATURE.fullmatch(words(name)))
 
 
 def names_ids(name: str) -> bool:
@@ -55,9 +68,25 @@ def names_ids(name: str) -> bool:
     return words(name) in ("id", "name") or names_samples(name) or names_features(name)
 
 
-def is_annotation(name: str) -> bool:
-    """Tell whether a column of this name describes genes, and so is no sample."""
-    return names_features(name) or bool(re.fullmatch(_ANNOTATION, words(name)))
+def names_symbols(name: str) -> bool:
+    """Tell whether a column of this name holds the symbols of genes."""
+    return bool(_SYMBOL.fullmatch(words(name)))
+
+
+def is_unnamed(name: str) -> bool:
+    """Tell whether this is what pandas, R or a typist calls the column of row names."""
+    return words(name) in ("", "index", "unnamed 0", "x", "no", "row")
+
+
+def is_annotation(name: str, located: bool = False) -> bool:
+    """Tell whether a name describes genes, and so is no sample; `located` if by chromosome."""
+    patterns = [_FEATURE, _ANNOTATION, *[_POSITION] * located]
+    return any(pattern.fullmatch(words(name)) for pattern in patterns)
+
+
+def is_total(name: str) -> bool:
+    """Tell whether a row or column of this name sums up others."""
+    return bool(_TOTAL.fullmatch(name))
 
 
 def is_clinical(name: str) -> bool:
@@ -66,4 +95,34 @@ def is_clinical(name: str) -> bool:
     # Long names are descriptions, such as "MHC class I antigen" or "HLA-A major ... class".
     if re.search(_CLINICAL, spaced):
         return len(spaced.split()) <= 6 and not re.search(r"\d{3}|\bclass [iv]+\b|-os\b", spaced)
-    return bool(re.fullmatch(_SAMPLE, spaced))
+    return bool(_SAMPLE.fullmatch(spaced))
+
+
+def matches(names: Sequence[str], wanted: str) -> list[int]:
+    """Return where a name stands: as it is spelt, or else in another case or punctuation."""
+    for spelling in (str, fold, words):
+        key = spelling(wanted.strip())
+        if key and (found := [at for at, name in enumerate(names) if spelling(name) == key]):
+            return found
+    return []
+
+
+def locate(names: Sequence[str], wanted: str, argument: str, file: str, hint: str = "") -> int:
+    """Return the one column that an argument names, or list the columns that exist."""
+    if len(found := matches(names, wanted)) > 1:
+        raise ValueError(f"{file} has {len(found)} columns called '{wanted}'. Rename all but one.")
+    if found:
+        return found[0]
+
+    def likeness(name: str) -> tuple[int, bool, float]:
+        """Put a shared word before shared letters: "stage" is not a slip for "age"."""
+        one, other = words(wanted), words(name)
+        shared = len({*one.split()} & {*other.split()})
+        return shared, len(one) > 2 and one in other, SequenceMatcher(None, one, other).ratio()
+
+    names = [name for name in [*names[:500], *names[500:][-500:]] if name]
+    best = max(names, key=likeness, default="")
+    problem = f"has no column '{wanted}' for {argument}" if wanted else f"needs {argument}=..."
+    guess = f" Did you mean '{best}'?" if wanted and likeness(best) >= (0, False, 0.8) else ""
+    shown = listing(names, 120 if len(names) <= 120 else 40)
+    raise ValueError(f"{file} {problem}.{guess} Its columns are {shown}.{hint}")

@@ -6,21 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ordlib._plumbing.text import fold, number
+from ordlib._plumbing.text import fold, is_missing, number
 
 MAX_CLASSES = 50
 
 _ROMAN = ["0", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
 _NUMERAL = r"(?P<numeral>\d{1,2}|ix|iv|vi{0,3}|i{1,3})"
-_DETAIL = r" ?(?P<detail>(?:is|mic?|[a-es])? ?\d?)(?: ?\([a-z+ -]{1,5}\)| nos)?"
+_DETAIL = r" ?(?P<detail>(?:is|mic?|[a-e])? ?\d?)(?: ?\([a-z+ -]{1,5}\)| nos)?"
 _QUALIFIER = (
-    r"(?:(?:ajcc|figo|uicc|tnm|who|clinical|pathologic(?:al)?|histologic(?:al)?|tumou?r) )*"
+    r"(?:(?:ajcc|figo|uicc|tnm|cns|who|clinical|pathologic(?:al)?|histologic(?:al)?|tumou?r) )*"
 )
 _ELSTON = r"(?:elston(?:[ -]ellis)?|nottingham|nhg|sbr)"
 _GLEASON = r"(?:gleason(?: score| sum| grade| pattern)?|gs)"
 _NUMBERED = {
     "stage": rf"{_QUALIFIER}(?:[pc]?stage|figo|ajcc|uicc)",
-    "grade": rf"{_QUALIFIER}(?:(?:{_ELSTON} )?(?:grade|g)|{_ELSTON})",
+    "grade": rf"{_QUALIFIER}(?:(?:{_ELSTON} )?(?:grade|g)|{_ELSTON}|who|fuhrman(?: grade)?)",
+    "Nottingham score": rf"{_ELSTON} (?:total )?score",
     "T category": r"[yr]?[pc]?t",
     "N category": r"[yr]?[pc]?n",
     "M category": r"[yr]?[pc]?m",
@@ -31,6 +32,9 @@ _NUMBERED = {
 _PREFIX = {"grade": "G", "T category": "T", "N category": "N", "M category": "M", "fibrosis": "F"}
 # Words that number a rank. "Cluster 2" and "batch 2" do not.
 _RANKS = r"[a-z]|class|level|score|rank|grade group|gg|isup(?: grade)?(?: group)?|ecog|nyha|braak"
+# Nottingham's grades end at 3, so a 7 is its score. Past its end, a number is not on the scale.
+_ENDS = {"Gleason": 10, "Nottingham score": 9, "Nottingham grade": 3}
+_KEY = re.compile(r"^[^:]*(?:stage|grade|score|gleason)[^:\d]*: *")
 _EARLY_T = {"a": 0.3, "is": 0.6}
 
 # Synonyms share a level.
@@ -71,15 +75,29 @@ class Scale:
 
 
 def not_assessed(spelling: str) -> bool:
-    """Tell whether a label is the X that pathologists write for "cannot be assessed"."""
-    return bool(re.fullmatch(r"(?:[yr]?[pc]?[tnm]|g|grade|stage) ?x", fold(spelling)))
+    """Tell whether a label is a pathologist's X, or as ``grade: NA`` or ``9 - Unknown``."""
+    words = _KEY.sub("", fold(spelling))
+    code, gloss = _glossed(words)
+    unknown = is_missing(gloss or words) and (gloss or words) != "none"
+    return unknown or bool(re.fullmatch(r"(?:[yr]?[pc]?[tnm]|g|grade|stage) ?x", code))
+
+
+def _glossed(words: str) -> tuple[str, str]:
+    """Part ``2 - moderately differentiated`` into the code and the words that explain it."""
+    found = re.fullmatch(r"(.*?[\divx])\s*[-:=(,;\N{EN DASH}]\s*([a-z][a-z -]{2,})\)?", words)
+    return (found[1], found[2]) if found else (words, "")
 
 
 def level(spelling: Any) -> Level | None:
     """Read one spelling of a numbered or lettered level, or return None."""
     if (value := number(spelling)) is not None:
         return Level("", value)
-    words = " ".join(re.sub(r"[_:]", " ", fold(spelling)).split()).removesuffix(".")
+    code, gloss = _glossed(words := fold(spelling))
+    if gloss and _worded([gloss]):  # But "1 - luminal" is a code, and no level.
+        return level(code)
+    if (bare := _KEY.sub("", words)) != words:
+        return level(words.replace(":", " ")) or level(bare)
+    words = " ".join(re.sub(r"[_:]", " ", words).split()).removesuffix(".")
     if found := re.fullmatch(rf"(?:{_NUMBERED['T category']}) ?(a|is)(?: ?\(\w+\))?", words):
         return Level("T category", _EARLY_T[found[1]])
     for family, prefix in [*_NUMBERED.items(), (None, f"(?P<word>{_RANKS})")]:
@@ -89,7 +107,7 @@ def level(spelling: Any) -> Level | None:
             roman = not numeral.isdigit()
             # "123" is not level 12, and "mi" is a word, not M1.
             glued = roman and words[: found.start("numeral")] in {*"abcdehjklmnopqrsuvwxyz"}
-            if not detail.isdigit() and not glued:
+            if not (detail.isdigit() or glued or (roman and detail == "is")):
                 rank = _ROMAN.index(numeral.upper()) if roman else int(numeral)
                 return Level(found["word"] if family is None else family, rank, detail, roman)
     return _gleason(words)
@@ -120,6 +138,9 @@ def _numbered(spellings: Sequence[str]) -> Scale | None:
     if family and any(not found.family and found.rank % 1 for found in levels.values()):
         return None
     seen = sorted({found.rank for found in levels.values()})
+    elston = family == "grade" and any(re.search(_ELSTON, fold(one)) for one in spellings)
+    if seen[-1] > _ENDS.get("Nottingham grade" if elston else family, math.inf):
+        return None
     whole = [int(rank) for rank in seen if rank % 1 == 0]
     ranks: list[float] = seen
     if family or len(whole) == len(seen):
@@ -164,7 +185,9 @@ def _dukes(spellings: Sequence[str]) -> Scale | None:
 def _worded(spellings: Sequence[str]) -> Scale | None:
     words = {
         spelling: re.sub(
-            r" (grade|risk|stage|differentiated)$", "", re.sub("[_-]", " ", fold(spelling))
+            r" (grade|risk|stage|differentiated)$",
+            "",
+            re.sub("[_-]", " ", _KEY.sub("", fold(spelling))),
         )
         for spelling in spellings
     }

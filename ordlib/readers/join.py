@@ -1,0 +1,194 @@
+"""Join sample sheets to each other and to the matrix, and question what they say."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ordlib._plumbing.text import as_list, counted, fold, is_missing, listing
+from ordlib.cohort import Cohort, joining
+from ordlib.cohort.findings import Finding
+from ordlib.cohort.sheet import kept
+from ordlib.readers import vocabulary
+from ordlib.readers.numbers import is_text
+from ordlib.readers.table import Sheet
+from ordlib.readers.vocabulary import locate, words
+
+_TISSUE = re.compile(
+    r"(.* )?((sample|tissue|specimen) ?(type|class)|source name|tumou?r normal)( .*)?"
+    r"|(tissue|type|definition|condition|disease state)( ch1)?"
+)
+_NORMAL = r"(?i)(?<![a-z])(normal|healthy|non.?tumou?r|adjacent|benign)"
+# The two digits after the patient in a TCGA barcode.
+_TCGA = {"01": "Primary Tumor", "02": "Recurrent Tumor", "06": "Metastatic"}
+_TCGA |= {"10": "Blood Derived Normal", "11": "Solid Tissue Normal"}
+
+
+class _Way(NamedTuple):
+    """How a column joins. The best is exact, has each id once, and is more than bare numbers."""
+
+    flaws: tuple[bool, bool, bool]
+    lost: int
+    column: int
+    rows: np.ndarray
+
+
+def merge(first: Sheet, second: Sheet) -> Sheet:
+    """Add the columns of the sheet that has each id once to the rows of the other."""
+    for many, once in ((first.frame, second.frame), (second.frame, first.frame)):
+        many, once = (one.loc[:, ~one.columns.duplicated()] for one in (many, once))
+        spelt = {fold(name): name for name in many.columns}
+        once = once.rename(columns={name: spelt.get(fold(name), name) for name in once.columns})
+        for key in once.columns.intersection(many.columns):
+            if (vocabulary.names_ids(key) or not key) and once[key].is_unique:
+                both = many.merge(
+                    once[[key, *once.columns.difference(many.columns, sort=False)]], "left", key
+                )
+                both = pd.concat([both, once[~once[key].isin(many[key])]], ignore_index=True)
+                return Sheet(
+                    f"{first.name} with {second.name}", both, first.caveat or second.caveat
+                )
+    raise ValueError(
+        f"{first.name} and {second.name} cannot be joined: they need an id column of the same "
+        "name, such as PATIENT_ID, and one of them must have each id once."
+    )
+
+
+def id_columns(sheet: Sheet, sample_id: str) -> dict[int, list[str]]:
+    """Return the columns of a sheet that may hold its sample ids, the likeliest first."""
+    header = sheet.frame.columns.tolist()
+    columns = dict(enumerate(joining.names(cells).tolist() for _, cells in sheet.frame.items()))
+    if sample_id:
+        at = locate(header, sample_id, "sample_id", sheet.name)
+        return {at: columns[at]}
+    named = [at for at, name in enumerate(header) if vocabulary.names_ids(name)]
+    # Ages and row numbers would match numbered samples or genes by accident.
+    counting = columns[0][:3] in (["0", "1", "2"], ["1", "2", "3"])
+    worded = [
+        at
+        for at, ids in columns.items()
+        if len(set(ids)) > len(ids) / 4 and any(map(is_text, ids[:20]))
+    ]
+    return {at: columns[at] for at in [*named, *[0] * (not (named and counting)), *worded]}
+
+
+def id_column(sheet: Sheet, ids: pd.Index, sample_id: str, matrix: str) -> int:
+    """Return the column that joins the sheet to these ids. Refuse if two would, differently."""
+    header, offered = sheet.frame.columns, id_columns(sheet, sample_id)
+
+    def way(at: int) -> _Way:
+        cells = joining.names(sheet.frame.iloc[:, at])
+        rows, keys = np.flatnonzero(~cells.duplicated()), cells.unique()
+        found, exact = np.full(len(ids), -1), ids.isin(keys).sum()
+        if exact or joining.related(keys[:100], ids):
+            found = joining.match(ids, keys)[0]
+        joined, count = keys[found[found >= 0]], np.count_nonzero(found >= 0)
+        flaws = (
+            all(map(str.isdecimal, joined)),
+            2 * exact < count,
+            cells[cells.isin(joined)].has_duplicates,
+        )
+        return _Way(flaws, len(ids) - count, at, np.where(found < 0, -1, rows[found]))
+
+    ways = [way(at) for at in offered]
+    if not (most := len(ids) - min(one.lost for one in ways)):
+        raise ValueError(
+            f"No sample id of {sheet.name} ({listing(next(iter(offered.values())), 3)}) belongs to "
+            f"just one sample of {matrix} ({listing(ids, 3)}). Give both files the same ids."
+        )
+    best = min((one for one in ways if 2 * (len(ids) - one.lost) >= most), key=lambda one: one[:2])
+    if best.flaws[0] and not sample_id:  # Any column of numbers could be the ids.
+        ways += [way(at) for at in range(1, min(len(header), 500)) if at not in offered]
+    for rival in ways:
+        likely = rival.flaws == best.flaws and rival.lost <= best.lost + len(ids) / 10
+        differs = ((rival.rows != best.rows) & (rival.rows >= 0) & (best.rows >= 0)).any()
+        if likely and differs and (best.flaws[0] or vocabulary.names_ids(header[rival.column])):
+            names = listing(header[one.column] or "(unnamed)" for one in (best, rival))
+            raise ValueError(
+                f"The samples of {matrix} can be joined to {sheet.name} in two ways, by its "
+                f"{names}. Name the column of sample ids with sample_id, or remove the other."
+            )
+    return best.column
+
+
+def by_sample(
+    sheet: Sheet, column: int, ids: pd.Index, decisive: Sequence[str], keep: Any
+) -> tuple[pd.DataFrame, list[Finding]]:
+    """Return a row of the sheet for each sample. Rows of one sample must agree in `decisive`."""
+    keys, notes = joining.names(sheet.frame.iloc[:, column]), []
+    found, rules = joining.match(ids, distinct := keys.unique())
+    notes += map(Finding, rules)
+    if nameless := sum(not is_missing(cell) for cell in sheet.frame[decisive[0]][keys == ""]):
+        sentence = f"Ignored in {sheet.name}, for want of a sample id: {counted(nameless, 'row')}."
+        notes.append(Finding(sentence, hazard=True))
+    # A row of a patient stands for each of that patient's samples.
+    owners = pd.Series(ids[found >= 0], distinct[found[found >= 0]], name="sample")
+    rows = pd.DataFrame({"key": keys})[keys != ""].join(owners, on="key")
+    frame = sheet.frame.iloc[rows.index].set_axis(pd.Index(rows["sample"].fillna(rows["key"])))
+    frame = frame.loc[:, (frame.columns != "") & ~frame.columns.duplicated()]
+    barcodes = frame.index.str.extract(r"^(TCGA.\w\w.\w{4}).(\d\d)").set_axis(frame.index)
+    if barcodes[0].notna().any():
+        if not any(words(name).startswith("sample type") for name in frame.columns):
+            frame = frame.assign(sample_type=barcodes[1].replace(_TCGA).array)
+        if not any(map(vocabulary.names_patients, frame.columns)):
+            frame = frame.assign(patient=barcodes[0].array)
+    if len(repeated := frame.index[frame.index.duplicated()].unique().intersection(ids)):
+        frame = _agreeing(frame, repeated, decisive, keep, sheet.name)
+        sentence = f"{sheet.name} has several rows for {listing(repeated, 3)}."
+        notes.append(Finding(f"{sentence} Those that have the label agree on it."))
+    return frame[~frame.index.duplicated()], notes
+
+
+def _agreeing(
+    frame: pd.DataFrame, repeated: pd.Index, decisive: Sequence[str], keep: Any, name: str
+) -> pd.DataFrame:
+    """Narrow each sample's rows to those that are kept, of the primary disease, and filled in."""
+    tests = [lambda rows: kept(rows, keep)] * bool(as_list(keep))
+    for column in frame.columns[frame.columns.str.endswith("is_primary_disease")]:  # The GDC's.
+        tests.append(lambda rows, at=column: rows[at].map(fold) != "false")
+    tests += [
+        lambda rows, at=column: ~rows[at].astype(object).map(is_missing) for column in decisive
+    ]
+    for test in tests:
+        passed = test(frame).astype(bool)
+        frame = frame[passed.to_numpy() >= passed.groupby(level=0).transform("max").to_numpy()]
+    for column in decisive:
+        cells = frame.loc[repeated, column].astype(object)
+        answers = cells.map(lambda cell: "" if is_missing(cell) else fold(cell))
+        if len(torn := repeated[answers.groupby(level=0).nunique()[repeated] > 1]):
+            raise ValueError(
+                f"In {name}, the rows of {listing(torn)} disagree on '{column}' "
+                f"({listing(cells[torn[0]].unique())}). Leave one row for each sample, or choose "
+                'among them with keep="column=value".'
+            )
+    return frame
+
+
+def about_samples(cohort: Cohort) -> Iterator[Finding]:
+    """Point at patients who occur twice, and at normal tissue that has a tumour's label."""
+    for name, column in cohort.sheet.items():
+        cells = column.dropna().astype("str")
+        # A column "case" of yes and no is not one of ids.
+        repeats = max(2, len(cells) / 20) < cells.nunique() < len(cells)
+        if repeats and cohort.groups is None and vocabulary.names_patients(name):
+            yield Finding(
+                f"Column '{name}' has {counted(cells.nunique(), 'patient')} for {len(cells):,} "
+                f'samples. Scores will be too good unless group="{name}" keeps each patient in '
+                "one fold.",
+                hazard=True,
+            )
+        if _TISSUE.fullmatch(words(name)):
+            normal, labels = (
+                cells.map(lambda cell: bool(re.search(_NORMAL, cell))).astype(bool),
+                cohort.labels[cells.index],
+            )
+            if (mixed := normal & labels.isin(labels[~normal].unique())).any():
+                yield Finding(
+                    f"By '{name}', {mixed.sum():,} of the {len(cohort.labels):,} samples are "
+                    f"normal tissue ({listing(cells[mixed].unique(), 3)}), yet share their labels "
+                    f'with tumours. They are used; to leave them out, give keep="{name}='
+                    f'{cells[~normal].mode()[0]}".',
+                    hazard=True,
+                )
