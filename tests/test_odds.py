@@ -89,6 +89,7 @@ def test_penalty_path_matches_ordinalnet_at_its_default_tolerance(problem):
 
 def test_the_call_by_thresholds_is_the_median_and_skips_no_class():
     features, labels, _ = draw(1, n_classes=5, per_class=20, n_features=2, effect=0.15)
+    labels[np.flatnonzero(labels == 2)[4:]] = 1  # A rare class is nowhere the most probable.
     model = make("POLR", call="thresholds").fit(features, labels)
     new = np.outer(np.linspace(-4, 4, 400), model.coef_ / (model.coef_ @ model.coef_))
     calls = model.predict(new)

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import logsumexp
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -77,7 +76,7 @@ class Probabilistic(Classifier):
     """A classifier that derives its probabilities and its call from `log_posterior`."""
 
     def log_posterior(self, X: ArrayLike) -> np.ndarray:
-        """Return log probabilities, exact even where the probabilities round to 0 and 1."""
+        """Return log probabilities, which keep their digits where the probabilities round to 0."""
         raise NotImplementedError
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -112,20 +111,6 @@ def costs_between(places: np.ndarray, costs: measures.Costs) -> np.ndarray:
     return measures.cost_matrix(len(places), costs)
 
 
-def normalise(log_weights: np.ndarray) -> np.ndarray:
-    """Turn rows of log weights into log probabilities."""
-    shifted = log_weights - log_weights.max(-1, keepdims=True)
-    return shifted - logsumexp(shifted, axis=-1, keepdims=True)
-
-
 def plain(values: np.ndarray) -> np.ndarray:
     """Return values in the one layout for which the solvers are compiled."""
     return np.require(values, np.float64, ["C", "W", "E"])
-
-
-def fitted_base(base: Any, features: np.ndarray, codes: np.ndarray) -> Any:
-    """Return a fitted copy of a base classifier."""
-    fitted = clone(base).fit(features, codes)
-    if not (hasattr(fitted, "log_posterior") or hasattr(fitted, "predict_proba")):
-        raise ValueError(f"The base classifier must give probabilities; {base!r} does not.")
-    return fitted

@@ -6,18 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, log_softmax
 from sklearn.utils.metaestimators import available_if
 
 from ordlib.classifiers import naive_bayes
-from ordlib.classifiers._base import (
-    Classifier,
-    Probabilistic,
-    costs_between,
-    fitted_base,
-    normalise,
-    positions,
-)
+from ordlib.classifiers._base import Classifier, Probabilistic, costs_between, positions
 from ordlib.classifiers.solvers import gaussians
 from ordlib.measures import Costs
 from ordlib.reject import log_probabilities
@@ -54,10 +47,10 @@ class _Decomposition(Classifier):
         if self.base is None:
             naive_bayes.fit_gaussians(self, features, codes, sets)
             return self
-        self.estimators_ = []
-        for negative, positive in sets[sides.T][:, :, codes]:
-            rows = negative | positive
-            self.estimators_.append(fitted_base(self.base, features[rows], positive[rows] * 1))
+        self.estimators_ = [
+            naive_bayes.fitted_base(self.base, features[below | above], above[below | above] * 1)
+            for below, above in sets[sides.T][:, :, codes]
+        ]
         return self
 
     def log_odds(self, X: ArrayLike) -> np.ndarray:
@@ -204,7 +197,7 @@ class OneVsAll(_Decomposition, Probabilistic):
 
     def log_posterior(self, X: ArrayLike) -> np.ndarray:
         """Return the logs of the binary probabilities, rescaled to sum to 1."""
-        return normalise(log_expit(self.log_odds(X)))
+        return log_softmax(log_expit(self.log_odds(X)), 1)
 
 
 class OrderedPartitions(_Decomposition, Probabilistic):
@@ -244,4 +237,4 @@ class OrderedPartitions(_Decomposition, Probabilistic):
 
     def log_posterior(self, X: ArrayLike) -> np.ndarray:
         """Return the logs of the class probabilities, rescaled to sum to 1."""
-        return normalise(self._merits(self.log_odds(X).T, self.positions_).T)
+        return log_softmax(self._merits(self.log_odds(X).T, self.positions_).T, 1)

@@ -4,18 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
+from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
-from ordlib.classifiers._base import (
-    Classifier,
-    Probabilistic,
-    costs_between,
-    fitted_base,
-    normalise,
-    plain,
-    positions,
-)
+from ordlib.classifiers._base import Classifier, Probabilistic, costs_between, plain, positions
 from ordlib.classifiers.solvers import gaussians
 from ordlib.measures import Costs
 from ordlib.reject import log_probabilities
@@ -44,8 +37,8 @@ class NaiveBayes(Probabilistic):
         return self
 
     def log_posterior(self, X: ArrayLike) -> np.ndarray:
-        """Return log probabilities, exact even where the probabilities round to 0 and 1."""
-        return normalise(log_joint(self, self._check_new(X)).T)
+        """Return log probabilities, which keep their digits where the probabilities round to 0."""
+        return log_softmax(log_joint(self, self._check_new(X)).T, 1)
 
     def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
         """Return the calls from the first 1, 2, ... features, a row for each size."""
@@ -56,6 +49,14 @@ class NaiveBayes(Probabilistic):
 def on_naive_bayes(estimator: Any) -> bool:
     """Tell whether an estimator is built on the default naive Bayes, and so has a quick path."""
     return estimator.base is None
+
+
+def fitted_base(base: Any, features: np.ndarray, codes: np.ndarray) -> Any:
+    """Return a fitted copy of a base classifier."""
+    fitted = clone(base).fit(features, codes)
+    if not (hasattr(fitted, "log_posterior") or hasattr(fitted, "predict_proba")):
+        raise ValueError(f"The base classifier must give probabilities; {base!r} does not.")
+    return fitted
 
 
 class CostBayes(Classifier):
@@ -97,7 +98,7 @@ class CostBayes(Classifier):
         """Return the base classifier's log probabilities."""
         features = self._check_new(X)
         if self.base is None:
-            return normalise(log_joint(self, features).T)
+            return log_softmax(log_joint(self, features).T, 1)
         return np.asarray(log_probabilities(self.estimator_, features))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -123,9 +124,8 @@ def fit_gaussians(
 
 def log_joint(estimator: Any, features: np.ndarray) -> np.ndarray:
     """Return the log joint densities under `fit_gaussians`, shaped (sets, samples)."""
-    means, precisions = plain(estimator.means_), plain(estimator.precisions_)
-    priors = plain(estimator.log_priors_)
-    return gaussians.log_joint(plain(features), means, precisions, priors, False)[:, 0]
+    fitted = [plain(getattr(estimator, name)) for name in GAUSSIANS]
+    return gaussians.log_joint(plain(features), *fitted, False)[:, 0]
 
 
 def log_joint_path(

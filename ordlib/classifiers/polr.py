@@ -1,6 +1,7 @@
 """Proportional-odds logistic regression."""
 
 import warnings
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Self
 
@@ -41,10 +42,7 @@ class CumulativeLogit(Probabilistic):
         return tags
 
 
-def _is_ridge(estimator: Any) -> bool:
-    return estimator.l1_ratio == 0 and estimator.alpha != 0
-
-
+@dataclass(eq=False, repr=False)
 class ProportionalOdds(CumulativeLogit):
     """Proportional-odds logistic regression, lightly penalised so that it always fits (POLR).
 
@@ -76,18 +74,10 @@ class ProportionalOdds(CumulativeLogit):
     array([1, 2, 3])
     """
 
-    def __init__(
-        self,
-        alpha: float | None = None,
-        l1_ratio: float = 0.0,
-        standardize: bool = True,
-        *,
-        call: str = "probable",
-    ) -> None:
-        self.alpha = alpha
-        self.l1_ratio = l1_ratio
-        self.standardize = standardize
-        self.call = call
+    alpha: float | None = None
+    l1_ratio: float = 0.0
+    standardize: bool = True
+    call: str = field(default="probable", kw_only=True)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Maximise the penalised likelihood."""
@@ -116,7 +106,7 @@ class ProportionalOdds(CumulativeLogit):
         steps = self._steps(self._check_new(X) @ self.coef_, self.thresholds_)
         return self.classes_[steps]
 
-    @available_if(_is_ridge)
+    @available_if(lambda self: self.l1_ratio == 0 and self.alpha != 0)
     def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
         """Return the calls from the first 1, 2, ... features, a row for each size."""
         classes, codes = np.unique(y, return_inverse=True)

@@ -1,6 +1,7 @@
 """The two support vector machines, both with a Gaussian kernel."""
 
 import warnings
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -22,7 +23,6 @@ class _KernelMachine(Classifier):
     C: float
     gamma: float | None
     standardize: bool
-    tol: float | None
 
     def _bounds(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
         raise NotImplementedError
@@ -56,7 +56,7 @@ class _KernelMachine(Classifier):
         bounds = self._bounds(codes, len(self.classes_))
         dual = np.zeros(bounds.shape)
         _warn_unless(self._solve(kernel, bounds, dual, tolerance))
-        support, self.tie_ = dual.any(0), self._tie()
+        self.tie_, support = self._tie(), dual.any(0)
         self.support_vectors_, self.dual_coef_ = scaled[support], dual[:, support]
         return self
 
@@ -94,6 +94,7 @@ def _warn_unless(converged: bool) -> None:
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
+@dataclass(eq=False, repr=False)
 class CrammerSinger(_KernelMachine):
     """Crammer and Singer's multi-class SVM, with no bias term (SVM).
 
@@ -118,20 +119,11 @@ class CrammerSinger(_KernelMachine):
 
     learns = _EXPANSION
 
-    def __init__(
-        self,
-        C: float = 1.0,
-        gamma: float | None = None,
-        standardize: bool = True,
-        tol: float | None = None,
-        *,
-        ridge: float | None = None,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.standardize = standardize
-        self.tol = tol
-        self.ridge = ridge
+    C: float = 1.0
+    gamma: float | None = None
+    standardize: bool = True
+    tol: float | None = None
+    ridge: float | None = field(default=None, kw_only=True)
 
     def _precision(self, n_samples: int) -> tuple[float, float]:
         ridge = min((n_samples / 10_000) ** 3, 0.003) if self.ridge is None else self.ridge
@@ -161,6 +153,7 @@ class CrammerSinger(_KernelMachine):
         return lead * (lead > self.tie_)
 
 
+@dataclass(eq=False, repr=False)
 class OrdinalSVM(_KernelMachine):
     """One binary SVM on K - 1 replicas of the data, one for each boundary (OSVM; Eq. 6).
 
@@ -180,21 +173,12 @@ class OrdinalSVM(_KernelMachine):
     ordinal = True
     learns = (*_EXPANSION, "coupling_", "intercept_")
 
-    def __init__(
-        self,
-        C: float = 1.0,
-        gamma: float | None = None,
-        s: int | None = None,
-        h: float = 1.0,
-        standardize: bool = True,
-        tol: float | None = None,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.s = s
-        self.h = h
-        self.standardize = standardize
-        self.tol = tol
+    C: float = 1.0
+    gamma: float | None = None
+    s: int | None = None
+    h: float = 1.0
+    standardize: bool = True
+    tol: float | None = None
 
     def _precision(self, n_samples: int) -> tuple[float, float]:
         return 0.0, float(self.tol or (1e-6 if n_samples <= 400 else 1e-3))
@@ -204,9 +188,8 @@ class OrdinalSVM(_KernelMachine):
 
     def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray, tol: float) -> bool:
         self.coupling_ = solvers.couple(len(bounds), self.gamma_, float(self.h))
-        converged, self.intercept_ = solvers.replicated(
-            kernel, self.coupling_, bounds, dual, np.sign(bounds), tol
-        )
+        problem = kernel, self.coupling_, bounds
+        converged, self.intercept_ = solvers.replicated(*problem, dual, np.sign(bounds), tol)
         return converged
 
     def replica_decisions(self, X: ArrayLike) -> np.ndarray:

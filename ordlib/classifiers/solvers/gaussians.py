@@ -3,6 +3,7 @@
 import numpy as np
 
 from ordlib._plumbing.compiled import compiled
+from ordlib.classifiers.solvers.odds_likelihood import moments
 
 #: No class's variance falls below this share of the feature's variance over all classes.
 VARIANCE_FLOOR = 1e-6
@@ -18,52 +19,19 @@ def fit(
     variance of the whole feature.
     """
     n_samples, n_features = features.shape
-    n_sets, n_classes = sets.shape
-    origin = features[0]  # Sums are taken from here, so that a large offset costs no precision.
-    counts = np.zeros(n_classes)
-    centres = np.zeros((n_classes, n_features))
-    squares = np.zeros((n_classes, n_features))
-    for row in range(n_samples):
-        counts[codes[row]] += 1
-        for column in range(n_features):
-            centres[codes[row], column] += features[row, column] - origin[column]
-    centres /= counts.reshape(-1, 1)
-    for row in range(n_samples):
-        for column in range(n_features):
-            deviation = features[row, column] - origin[column] - centres[codes[row], column]
-            squares[codes[row], column] += deviation * deviation
-
-    overall = _pool(counts, centres, squares, np.ones(n_classes, np.bool_))[2]
-    means = np.empty((n_sets, n_features))
-    precisions = np.zeros((n_sets, n_features))
-    log_priors = np.empty(n_sets)
-    for index in range(n_sets):
-        count, mean, variance = _pool(counts, centres, squares, sets[index])
+    means, precisions = np.empty((len(sets), n_features)), np.zeros((len(sets), n_features))
+    log_priors, spreads = np.empty(len(sets)), moments(features, np.arange(n_samples))[1]
+    for index in range(len(sets)):
+        rows = np.flatnonzero(sets[index][codes])
+        count, (mean, spread) = len(rows), moments(features, rows)
         log_priors[index] = np.log(count / n_samples)
         for column in range(n_features):
-            means[index, column] = origin[column] + mean[column]
-            if overall[column] > 0:
-                own = variance[column] if count > 1 else overall[column]
-                precisions[index, column] = 1 / max(own, VARIANCE_FLOOR * overall[column])
+            means[index, column] = mean[column]
+            overall = spreads[column] ** 2 * n_samples / (n_samples - 1)
+            own = spread[column] ** 2 * count / (count - 1) if count > 1 else overall
+            if overall > 0:
+                precisions[index, column] = 1 / max(own, VARIANCE_FLOOR * overall)
     return means, precisions, log_priors
-
-
-@compiled
-def _pool(
-    counts: np.ndarray, centres: np.ndarray, squares: np.ndarray, members: np.ndarray
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """Return the size, mean and variance of several classes taken together."""
-    classes = np.flatnonzero(members)
-    count = counts[classes].sum()
-    mean, variance = np.zeros(centres.shape[1]), np.zeros(centres.shape[1])
-    for member in classes:
-        for column in range(len(mean)):
-            mean[column] += counts[member] / count * centres[member, column]
-    for member in classes:
-        for column in range(len(mean)):
-            shift = centres[member, column] - mean[column]
-            variance[column] += squares[member, column] + counts[member] * shift * shift
-    return count, mean, variance / max(count - 1, 1)
 
 
 @compiled
