@@ -1,9 +1,8 @@
 """Studies whose truth is known. The tests draw a few; run this file for docs/methods.md's tables.
 
-python tests/simulations.py levels|cutoffs|batches|gains DRAWS
+python tests/simulations.py levels|permutations|cutoffs|batches|gains DRAWS
 """
 
-import gc
 import sys
 from functools import partial
 
@@ -13,6 +12,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 import ordlib
 from ordlib import measures
+from ordlib.protocol.clinical import arrays_of
+from ordlib.protocol.comparison import record_of
+from ordlib.protocol.experiment import Experiment
+from ordlib.protocol.recipe import Recipe
 from ordlib.study import patients
 
 QUIET = {"n_jobs": 1, "progress": False}
@@ -72,12 +75,29 @@ def designed(design, seed, effect):
     return ordlib.Cohort(values, codes, groups=groups)
 
 
+def quick_study(cohort, n_folds, repeats):
+    """Return the study of both halves that `compare` gives, for a fifth of the work."""
+    halves = {"even": Half(0), "odd": Half(1)}
+    experiment = Experiment.of(cohort, halves, "none", Recipe.of(cohort), n_folds, 0)
+    X, y, results = experiment.values, experiment.codes, []
+    for outer in map(experiment.outer, range(repeats)):
+        chances = np.zeros((2, 1, len(y), 3))
+        for fold, side in np.ndindex(n_folds, 2):
+            fit = Half(side).fit(X[outer != fold], y[outer != fold])
+            chances[side, 0][np.ix_(outer == fold, fit.classes_)] = fit.predict_proba(
+                X[outer == fold]
+            )
+        results.append(arrays_of(outer, chances))
+    return ordlib.Study(
+        record_of(cohort, experiment, results, list(halves)), {"costs": None}, {}, ""
+    )
+
+
 def alarms(design, draws, effect=0.0, repeats=10, names=MEASURES):
     """Return, by measure, the share of p-values at or under 5% in `against_chance` and `test`."""
-    halves, rows = {"even": Half(0), "odd": Half(1)}, []
+    rows = []
     for seed in range(draws):
-        cohort = designed(design, seed, effect)
-        study = ordlib.compare(cohort, halves, "none", repeats, DESIGNS[design][1], **QUIET)
+        study = quick_study(designed(design, seed, effect), DESIGNS[design][1], repeats)
         for name in names:
             tables = {"chance": study.against_chance(name), "test": study.test(name)}
             # With a signal, only the first row should be significant.
@@ -102,12 +122,21 @@ def permutation_alarms(design, draws, effect=0.0):
 def levels(draws):
     parts = {}
     for design in DESIGNS:
-        for effect, n in (0.0, draws), (0.8, draws // 5):
+        for effect, n in (0.0, draws), (0.6, draws // 10):
             table = alarms(design, n, effect)
-            table.loc["permutation"] = permutation_alarms(design, n // 2, effect)
             parts[design, effect] = table
             print(design, effect, table.max(axis=1).round(3).to_dict(), file=sys.stderr)
     return pd.concat(parts)
+
+
+def permutations(draws):
+    sizes = {0.0: draws, 0.6: draws // 5}
+    found = {
+        (one, effect): permutation_alarms(one, n, effect)
+        for one in DESIGNS
+        for effect, n in sizes.items()
+    }
+    return pd.Series(found).unstack()
 
 
 def cutoff_coverage(draws, sizes=(20, 20, 20), effect=0.5, copies=1, n_genes=20, repeats=5):
@@ -132,8 +161,8 @@ def cutoff_coverage(draws, sizes=(20, 20, 20), effect=0.5, copies=1, n_genes=20,
     truth, held = pd.concat(truths).groupby("grade").mean().iloc[:, ::3], []
     for seed in range(draws):
         X, y, groups = draw(codes, np.random.default_rng(seed))
-        study = ordlib.compare(ordlib.Cohort(X, y, groups=groups), Half(), "none", repeats, **QUIET)
-        table = study.cutoffs()
+        study = quick_study(ordlib.Cohort(X, y, groups=groups), 3, repeats)
+        table = study.cutoffs("even")
         low, high = (table.filter(like=end).to_numpy() for end in ("_low", "_high"))
         held.append(((low <= truth) & (truth <= high)).where(~np.isnan(low)).astype(float))
     return pd.concat(held).groupby("grade").mean()
@@ -204,6 +233,5 @@ def gains(draws):
 
 
 if __name__ == "__main__":
-    ordlib.compare(designed("3/30/30, 3 folds", 0, 0), "NB", repeats=1, **QUIET).against_chance()
-    gc.freeze()  # statsmodels collects garbage in every adjustment of p-values.
+    ordlib.stats.holm = np.asarray  # It is slow, and only unadjusted p-values are read.
     print(globals()[sys.argv[1]](int(sys.argv[2])).round(3).to_string())

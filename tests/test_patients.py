@@ -37,7 +37,9 @@ def test_a_study_s_cutoffs_match_scikit_learn():
 
 
 @pytest.mark.parametrize(
-    "table", [lambda *data: patients.cutoffs(*data, "abc"), patients.scores], ids=["cuts", "scores"]
+    "table",
+    [lambda *data: patients.cutoffs(*data, list("abc")), patients.scores],
+    ids=["cuts", "scores"],
 )
 def test_neither_repeats_nor_replicates_narrow_an_interval(table):
     once, thrice = table(TRUTH, CALLS, CHANCES, None), np.repeat(range(60), 3)
@@ -68,14 +70,14 @@ def test_a_perfect_score_on_few_patients_is_not_certain():
     answers = truth, truth, np.eye(3)[truth], None
     table = patients.scores(*answers)
     assert (table["high"] - table["low"] > 0.05).all()
-    cuts = patients.cutoffs(*answers, "abc")
+    cuts = patients.cutoffs(*answers, list("abc"))
     assert (cuts.filter(like="_low") < 0.8).all(axis=None)
     assert np.allclose(cuts.filter(like="_high"), 1)
 
 
 def test_what_has_no_samples_is_missing():
     lowest = np.zeros(60, int)
-    cuts = patients.cutoffs(TRUTH % 2, lowest, CHANCES, None, "abc").iloc[:, ::3]
+    cuts = patients.cutoffs(TRUTH % 2, lowest, CHANCES, None, list("abc")).iloc[:, ::3]
     assert cuts.isna().to_numpy().tolist() == [[0, 0, 0, 1, 0], [1, 1, 0, 1, 0]]
     table = patients.scores(lowest, CALLS, CHANCES * np.nan, None)
     assert table.index[table.isna().any(axis=1)].tolist() == [measures.PROBABILISTIC, "concordance"]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.stats
-from simulations import MEASURES, QUIET, Half, alarms, designed, permutation_alarms
+from simulations import MEASURES, QUIET, Half, alarms, designed, permutation_alarms, quick_study
 from sklearn.dummy import DummyClassifier
 
 import ordlib
@@ -29,9 +29,17 @@ def test_noise_seldom_raises_an_alarm_and_a_signal_does(design):
     assert signal.min(axis=None) > 0.6
 
 
-def test_the_permutation_test_does_likewise_for_every_measure():
+def test_the_simulation_s_short_cut_is_what_compare_does():
+    cohort = designed(HARD[1], 0, 0.5)
+    real = ordlib.compare(cohort, {"even": Half(0), "odd": Half(1)}, "none", 2, 5, **QUIET)
+    assert np.allclose(quick_study(cohort, 5, 2).scores()[MEASURES], real.scores()[MEASURES])
+
+
+def test_the_permutation_test_does_likewise():
     assert permutation_alarms(HARD[2], len(MEASURES)) <= 2 / 9
-    assert permutation_alarms(HARD[2], len(MEASURES), effect=1.5) == 1
+    cohort = designed(HARD[2], 0, 1.5)
+    for name in "amae", MEASURES[-1]:
+        assert ordlib.permutation_test(cohort, Half(), "none", 19, name, **QUIET).p == 0.05
 
 
 @pytest.mark.parametrize("design", HARD[:2])

@@ -147,12 +147,17 @@ def _repeat(columns: list[np.ndarray], repeat: int, experiment: Experiment) -> A
         for row, X in enumerate([clinical, genes, np.hstack([clinical, genes])]):
             model = trained(classifiers.make("POLR"), X[training], codes[training], None)
             probabilities[row, 0, test] = answer(model, X[test], n_classes, None).probabilities
+    return arrays_of(outer, probabilities)
+
+
+def arrays_of(outer: np.ndarray, probabilities: np.ndarray) -> Arrays:
+    """Return what `run_repeat` would, for models that give probabilities and choose no genes."""
     return {
         "folds": outer,
         "calls": probabilities.argmax(-1),
         "confidence": probabilities.max(-1),
         "probabilities": probabilities,
-        "n_features": np.zeros((len(MODELS), 1, experiment.outer_folds)),
+        "n_features": np.zeros((*probabilities.shape[:2], outer.max() + 1)),
         "selected": np.empty((0, 4), np.intp),
     }
 

@@ -17,7 +17,7 @@ from ordlib.protocol.adapting import adapted
 from ordlib.protocol.checkpoint import Arrays, resume
 from ordlib.protocol.estimators import selects, takes_limit
 from ordlib.protocol.fitting import Fitted, fit_all
-from ordlib.protocol.predicting import Answer, answer  # noqa: F401
+from ordlib.protocol.predicting import Answer
 from ordlib.protocol.recipe import Recipe, estimators_from, rankings_from, whole
 from ordlib.ranking import Ranking, frozen, rank
 

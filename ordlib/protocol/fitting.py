@@ -3,7 +3,7 @@
 `compare` evaluates this procedure and `train` applies it, so the two cannot differ.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,9 +25,6 @@ class Fitted(Predictor):
     """A predictor that knows which columns of its cohort the estimator was fitted on."""
 
     columns: np.ndarray
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.columns, self.means, self.estimator))
 
     @property
     def needed(self) -> np.ndarray:
