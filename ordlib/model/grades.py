@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ordlib._plumbing.text import listing, text
-from ordlib.cohort import joining
+from ordlib.cohort import Cohort, joining
 from ordlib.scales import arrange
 
 
@@ -39,9 +39,13 @@ def codes_of(labels: Iterable[Any], classes: list[Any]) -> np.ndarray:
     return np.array([places[spelling] for spelling in spellings], np.intp)
 
 
-def joined(labels: Any, samples: pd.Index, classes: list[Any], by_id: bool) -> np.ndarray:
-    """Return a code for each of the samples, from a Series by id or from labels in their order."""
-    known = joining.join(labels, samples, "labels", by_id)[0]
+def joined(
+    expression: Any, labels: Any, samples: pd.Index, classes: list[Any]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each sample's code, or -1, and the number of its patient. A Series is joined by id."""
+    known = joining.join(labels, samples, "labels", not isinstance(expression, np.ndarray))[0]
     codes = np.full(len(samples), -1)
     codes[samples.get_indexer(known.index)] = codes_of(known, classes)
-    return codes
+    if isinstance(expression, Cohort) and expression.groups is not None:
+        return codes, expression.groups[samples].factorize()[0]
+    return codes, np.arange(len(samples))

@@ -29,6 +29,7 @@ class Samples:
     table: pd.DataFrame
     source: str  # For messages.
     symbols: pd.Series | None = None
+    batches: Any = None
     findings: list[Finding] = field(default_factory=list)
     depths: np.ndarray | None = None  # The reads in each library, once counts are transformed.
 
@@ -83,7 +84,9 @@ class Inputs:
         elif layout:
             raise ValueError(f"{listing(layout)} is for reading a file, and none was given.")
         elif isinstance(expression, Cohort):
-            samples = Samples(expression.expression, "the cohort", expression.symbols)
+            samples = Samples(
+                expression.expression, "the cohort", expression.symbols, expression.batches
+            )
             samples.depths = None if expression.depths is None else expression.depths.to_numpy()
         else:
             samples = Samples(self._table(expression), "the expression")

@@ -1,7 +1,6 @@
 """A trained model: grading new samples, here or in another laboratory."""
 
 import warnings
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,19 +9,19 @@ import pandas as pd
 from scipy.special import expit
 
 from ordlib._plumbing import archive
-from ordlib._plumbing.text import counted, fold, listing
+from ordlib._plumbing.text import counted
 from ordlib.cohort import Cohort
 from ordlib.cohort.findings import Finding
-from ordlib.model import adaptation, grades, saving
+from ordlib.model import adaptation, grading, saving
 from ordlib.model import layout as parts
 from ordlib.model.formula import Formula
 from ordlib.model.grader import Grader
-from ordlib.model.inputs import Inputs, Samples
+from ordlib.model.inputs import Inputs
 from ordlib.model.limits import Limits
-from ordlib.model.norms import Norms, is_flat
+from ordlib.model.norms import Norms
 from ordlib.model.seen import Seen
 from ordlib.model.validation import Validation
-from ordlib.protocol.adapting import Profile, with_mapping
+from ordlib.protocol.adapting import Profile
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -116,7 +115,7 @@ class Model:
                 f"trained with '{self._inputs.transform}'. Read it with the model's transform."
             )
         samples = self._inputs.load(expression, **layout)
-        calls = self._grade(samples, self._batch_codes(batch, expression, samples), ready)[0]
+        calls = grading.grade(self, samples, batch, ready)[0]
         calls.attrs["notes"] = announce(samples.findings)
         return calls
 
@@ -141,32 +140,12 @@ class Model:
         ValueError
             If the model lacks one of the classes, or no sample can be scored.
         """
-        if not (ready := isinstance(cohort, Cohort)) and labels is None:
+        if not isinstance(cohort, Cohort) and labels is None:
             raise ValueError("Give a Cohort, as from ordlib.read_cohort, or give labels too.")
         samples = self._inputs.load(cohort, **layout)
-        truth, groups = self._labels(cohort, cohort.labels if labels is None else labels, samples)
-        batches = self._batch_codes(batch, cohort, samples)
-        calls, table = self._grade(samples, batches, ready, self._seen.genes)
-        reused = (truth >= 0) & self._seen.among(table)
-        if ready and cohort.fingerprint() == self.settings["fingerprint"]:
-            reused = truth >= 0
-        shown = (truth >= 0) & ~reused
-        graded = shown & calls["prediction"].notna().to_numpy()
-        counts = {
-            "samples": int((truth >= 0).sum()),
-            "graded": int(graded.sum()),
-            "not_graded": int((shown & ~graded).sum()),
-            "reused": int(reused.sum()),
-        }
-        findings = samples.findings + _unscored(counts, calls[shown], knows=bool(self._seen.blocks))
-        known = truth[graded], groups[graded], self._grader.costs, self._limits.cutoff
-        calls["truth"] = pd.Categorical.from_codes(truth, self.classes, ordered=True)
-        return replace(
-            Validation.of(calls[graded], *known),
-            counts=counts,
-            notes=self.notes + announce(findings),
-            calls=calls[shown],
-        )
+        labels = cohort.labels if labels is None else labels
+        validation = grading.validate(self, cohort, samples, labels, batch)
+        return replace(validation, notes=self.notes + announce(samples.findings))
 
     def adapt(
         self, expression: Any, labels: Any = None, transform: str | None = None, **layout: str
@@ -193,49 +172,14 @@ class Model:
         ValueError
             If too little of the model is left, or its score falls as the labels rise.
         """
-        if (profile := self._profile) is None:
-            raise ValueError(
-                "This model was saved by an earlier ordlib, without the spread of its genes, "
-                "which adapting needs. It still predicts; to adapt it, train it again."
-            )
-        inputs, table, findings = adaptation.read_reference(
-            self._inputs, profile, expression, transform, **layout
-        )
-        values = table.reindex(columns=inputs.genes).to_numpy()
-        mapping = profile.mapping(values)
-        left, found = adaptation.what_is_left(profile, mapping)
-        grader = replace(with_mapping(self._grader, mapping), calibration=None)
-        limits, promises, seen, known = self._limits, {}, self._seen, np.zeros(len(table), bool)
-        if labels is None:
-            if self._grader.calibration:
-                raise ValueError(
-                    "This model's limits were refitted on one laboratory's labels. Adapt the "
-                    "original model, or give labels."
-                )
-            found.append(Finding(adaptation.UNLABELLED.format(len(table)), hazard=True))
-        else:
-            codes, groups = self._labels(expression, labels, Samples(table, "the references"))
-            known, wanted = codes >= 0, self.settings | {"declined": self.out_of_fold["rejection"]}
-            grader, setting = adaptation.refit(
-                grader, limits, wanted, self.classes, values[known], codes[known], groups[known]
-            )
-            limits, promises, found = setting.limits, setting.promises, found + setting.findings
-            seen = seen.plus(table[known], by_weight(inputs.genes, profile.weights))
-        facts = {"samples": len(table), "labelled": int(known.sum())} | left
-        notes, cautions = announce(findings + found), hazards(findings + found)
+        changes, findings = adaptation.adapt(self, expression, labels, transform, **layout)
+        notes, cautions = announce(findings), [one.sentence for one in findings if one.hazard]
         return replace(
             self,
-            settings=self.settings | {"transform": inputs.transform, "adapted": facts},
             notes=[note for note in self.notes if note not in self._passing] + notes,
             cautions=[note for note in self.cautions if note not in self._passing] + cautions,
-            promises=promises,
-            batches=[],
-            _inputs=inputs,
-            _norms=Norms.of(values, ~mapping.absent, profile),
-            _grader=grader,
-            _limits=limits,
-            _seen=seen,
             _passing=notes,
+            **changes,
         )
 
     def formula(self, *, batch: str | None = None) -> Formula:
@@ -250,7 +194,7 @@ class Model:
             raise ValueError(
                 f"{self.settings['classifier']} has no one formula. Train PANEL, POLR or ENET."
             )
-        code = self._batch_code(batch) if self.batches or batch else 0
+        code = grading.batch_code(batch, self.batches) if self.batches or batch else 0
         return Formula.of(self._grader, self._inputs, code, self.classes, self.cautions)
 
     def save(self, path: archive.StrPath) -> None:
@@ -301,128 +245,10 @@ class Model:
         ]
         return f"<Model: {'; '.join(filter(None, facts))}>"
 
-    def _grade(
-        self, samples: Samples, batches: np.ndarray | None, ready: bool, also: Sequence[str] = ()
-    ) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Return the calls and the values that were read, and add to the samples' findings."""
-        inputs, grader, norms = self._inputs, self._grader, self._norms
-        genes = np.array(inputs.genes, object)
-        expected = np.tile(genes != "", (len(samples.table), 1))
-        if batches is not None:
-            expected = ~np.isnan(grader.prepare(np.zeros(expected.shape), batches))
-        table = inputs.read(samples, expected.any(0), ready, also)
-        values = table.reindex(columns=genes).to_numpy()
-        # The norms are in a laboratory's own units, but batches share theirs.
-        checked = values if batches is None else grader.prepare(values, batches)
-        reasons = norms.objections(checked, expected, genes, self._profile)
-        if not norms.flat:
-            reasons[is_flat(values) & (reasons == "")] = "no signal: every gene has the same value"
-        reasons[inputs.shallow(samples)] = "shallow library: under a tenth of any known one's reads"
-        refused = reasons != ""
 
-        answer = grader.answer(np.where(refused[:, None], np.nan, values), batches)
-        calls = self._limits.table(answer, grader.probabilities(answer), self.classes)
-        calls.index = table.index
-        if refused.any():
-            calls.loc[refused, calls.columns.drop(["abstain", "reason"])] = np.nan
-            calls.loc[refused, "lowest"], calls.loc[refused, "highest"] = (
-                self.classes[0],
-                self.classes[-1],
-            )
-            calls.loc[refused, "abstain"], calls.loc[refused, "reason"] = True, reasons[refused]
-        empty = np.isnan(values) & expected & np.isin(inputs.genes, table.columns.tolist())
-        shifted = self._profile is not None and norms.shifted(checked[~refused], self._profile)
-        samples.findings += self._doubts(
-            calls["reason"][refused], table.index, empty & ~refused[:, None], shifted
-        )
-        return calls, table
-
-    def _doubts(
-        self, refused: pd.Series, ids: pd.Index, empty: np.ndarray, shifted: bool
-    ) -> list[Finding]:
-        sentences = []
-        if len(refused):
-            transform = self._inputs.transform
-            applied = "" if transform == "none" else f"; the model applies {transform} itself"
-            sentences.append(
-                f"Not graded: {listing(refused.index, 5)}. The first has this reason: "
-                f"{refused.iloc[0]}. Give complete values on the scale of the training file"
-                f"{applied}. For another laboratory, use `model.adapt` first."
-            )
-        if empty.any():
-            sentences.append(
-                f"{counted(empty.sum(), 'missing value')} of the model's genes, in "
-                f"{listing(ids[empty.any(1)], 5)}, took the training mean."
-            )
-        if shifted:
-            sentences.append(
-                "These samples differ together from those that the model knows, in a way that no "
-                "mix of grades explains, as if from another laboratory or batch. Do not rely on "
-                "their calls or ranges: use `model.adapt` with reference samples from there."
-            )
-        return [Finding(sentence, hazard=True) for sentence in sentences]
-
-    def _labels(self, given: Any, labels: Any, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
-        """Return each sample's code, or -1, and the number of its patient."""
-        ids, groups = samples.table.index, getattr(given, "groups", None)
-        codes = grades.joined(labels, ids, self.classes, by_id=not isinstance(given, np.ndarray))
-        grouped = isinstance(given, Cohort) and groups is not None
-        return codes, groups[ids].factorize()[0] if grouped else np.arange(len(ids))
-
-    def _batch_codes(self, batch: Any, given: Any, samples: Samples) -> np.ndarray | None:
-        if not (self.batches or batch):
-            return None
-        if not batch and isinstance(given, Cohort) and given.batches is not None:
-            return np.array([self._batch_code(name) for name in given.batches])
-        return np.full(len(samples.table), self._batch_code(batch))
-
-    def _batch_code(self, name: Any) -> int:
-        if not self.batches:
-            raise ValueError("This model has no batches. Leave batch out.")
-        if (folded := fold(name)) not in (known := list(map(fold, self.batches))):
-            problem = f"{listing([name])} is not one of them" if folded else "it must be told which"
-            raise ValueError(
-                f"The model was trained on the batches {listing(self.batches, 20)}, and {problem}. "
-                "Give one of them as batch or, for a new batch, use `model.adapt` first."
-            )
-        return known.index(folded)
-
-
-def announce(findings: Iterable[Finding]) -> list[str]:
+def announce(findings: list[Finding]) -> list[str]:
     """Warn the caller's caller of the hazards, and return all the sentences."""
-    for sentence in hazards(findings := list(findings)):
-        warnings.warn(sentence, stacklevel=3)
+    for sentence, hazard in findings:
+        if hazard:
+            warnings.warn(sentence, stacklevel=3)
     return [sentence for sentence, _ in findings]
-
-
-def hazards(findings: Iterable[Finding]) -> list[str]:
-    """Return the sentences that are hazards."""
-    return [sentence for sentence, hazard in findings if hazard]
-
-
-def by_weight(genes: list[str], weights: np.ndarray) -> list[str]:
-    """Return the genes that are read, with those that weigh most first."""
-    return [genes[at] for at in np.argsort(-abs(weights), kind="stable") if genes[at]]
-
-
-def _unscored(counts: dict[str, int], calls: pd.DataFrame, knows: bool) -> list[Finding]:
-    """Say which labelled samples have no part in the scores, or refuse if that is all of them."""
-    whole, sentences = counted(counts["samples"], "labelled sample"), []
-    if counts["reused"]:
-        sentences.append(
-            f"{counts['reused']:,} of the {whole} were used to train or adapt the model, and are "
-            "left out: a model must be tested on samples whose labels it has not seen."
-        )
-    if counts["not_graded"]:
-        first = calls["reason"][calls["prediction"].isna()].iloc[0]
-        sentences.append(
-            f"{counts['not_graded']:,} of the {whole} could not be graded, and are not in the "
-            f"scores. The first has this reason: {first}."
-        )
-    if not counts["graded"]:
-        mend = " For another laboratory, use `model.adapt` first." * bool(counts["not_graded"])
-        raise ValueError(
-            f"No sample can be scored. {' '.join(sentences) or 'None has a label.'}{mend}"
-        )
-    unsure = "This model cannot tell which samples it was trained on. Make sure that these are new."
-    return [Finding(one, hazard=True) for one in sentences] + [Finding(unsure)] * (not knows)

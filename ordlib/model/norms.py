@@ -1,9 +1,10 @@
 """What a model's genes usually look like, and whether new samples look so too."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import nnls
 
 from ordlib._plumbing.text import counted
@@ -15,6 +16,7 @@ MOST_ABSENT = 0.2
 CAP = 5.0
 #: The fewest samples whose mean is tested, and the most that sharpen the test.
 SMALLEST_BATCH, FULL_BATCH = 5, 20
+N_ANCHORS = 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Norms:
     spreads: np.ndarray | None = None
     farthest: float = np.inf  # The greatest distance at which a sample is graded.
     flat: bool = True  # Whether a sample had one value for all genes.
+    anchors: list[str] = field(default_factory=list)  # Genes that are always high, read or not.
+    anchor_floor: float = 0
 
     @classmethod
     def of(cls, values: np.ndarray, expected: np.ndarray, profile: Profile) -> Self:
@@ -63,6 +67,18 @@ class Norms:
             farthest=float(max(min(1.5 * distances.max(), 0.8 * CAP**2), by_chance)),
             flat=bool(is_flat(values).any()),
         )
+
+    def anchored(self, everything: pd.DataFrame) -> Self:
+        """Add a few high and steady genes, which show a change of scale that weak markers hide."""
+        least, most = everything.min(), everything.max()
+        steady = least[least > 2 * (most - least)].nlargest(N_ANCHORS)
+        floor = float(steady.min() / 2) if len(steady) else 0.0
+        return replace(self, anchors=steady.index.tolist(), anchor_floor=floor)
+
+    def sunk(self, table: pd.DataFrame) -> np.ndarray:
+        """Tell in which samples three anchors or more are given, and all are below half of usual."""
+        values = table.reindex(columns=self.anchors)
+        return ((values.count(axis=1) >= 3) & (values.max(axis=1) < self.anchor_floor)).to_numpy()
 
     def objections(
         self, values: np.ndarray, expected: np.ndarray, genes: np.ndarray, profile: Profile | None

@@ -1,7 +1,6 @@
 """Knowing again the samples whose labels a model has seen, without their ids or values."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -24,13 +23,14 @@ class Seen:
         """The genes of all blocks."""
         return [gene for block in self.blocks for gene in block]
 
-    def plus(self, table: pd.DataFrame, leading: Sequence[str]) -> Self:
+    def plus(self, table: pd.DataFrame, genes: list[str], weights: np.ndarray) -> Self:
         """Add samples, by the genes that weigh most in the model and by some that vary most."""
+        leading = [genes[at] for at in np.argsort(-abs(weights), kind="stable") if genes[at]]
         own = list(dict.fromkeys(leading))[: 8 * BLOCK]
         others = table.drop(columns=own).std().nlargest(2 * BLOCK).index.tolist()
         blocks, hashes = list(self.blocks), [self.hashes]
-        for genes in filter(None, [own, others]):
-            for part in np.array_split(genes, -(-len(genes) // BLOCK)):
+        for some in filter(None, [own, others]):
+            for part in np.array_split(some, -(-len(some) // BLOCK)):
                 found = _hashes(table[block := part.tolist()])
                 if len(block) >= ENOUGH or len(set(found)) == len(found):
                     blocks.append(block)

@@ -7,20 +7,23 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ordlib import measures
+from ordlib import classifiers, measures
 from ordlib._plumbing import archive
+from ordlib._plumbing.parallel import announcing_compilation
+from ordlib.classifiers.enet import ElasticNetOdds
 from ordlib.cohort import Cohort
 from ordlib.cohort.findings import Finding
 from ordlib.model import limits, seen
 from ordlib.model.grader import Grader
 from ordlib.model.inputs import Inputs
-from ordlib.model.model import Model, announce, by_weight, hazards
+from ordlib.model.model import Model, announce
 from ordlib.model.norms import Norms
 from ordlib.model.validation import Validation, p_rising
 from ordlib.protocol.adapting import Profile
 from ordlib.protocol.checkpoint import describe
 from ordlib.protocol.estimators import selects
 from ordlib.protocol.experiment import Experiment, run_repeat
+from ordlib.protocol.fitting import Fitted
 from ordlib.protocol.predicting import Answer
 from ordlib.protocol.recipe import Recipe
 
@@ -112,12 +115,14 @@ def train(
     groups = np.arange(len(truth)) if experiment.groups is None else experiment.groups
 
     # As in `compare`. On a busy machine, BLAS threads spend minutes waiting for each other.
-    with threadpool_limits(1):
+    with threadpool_limits(1), announcing_compilation():
         result, final = run_repeat(0, experiment), experiment.final_fit()
         given = experiment.values[:, final.needed]
         values = final.prepare(given, batches)
         profile = Profile.of(final, values, truth)
-    held = Answer(*(result[name][0, 0] for name in Answer._fields))
+        held = Answer(*(result[name][0, 0] for name in Answer._fields))
+        if rejection is not None:
+            held = held._replace(confidence=_like_the_final(held.confidence, experiment, final))
     confusion = measures.confusion(truth, held.calls, recipe.n_classes)
     fitted = final.estimator, final.means, final.places, final.n_classes, final.costs, final.steps
     grader = Grader(*fitted, confusion)
@@ -144,7 +149,7 @@ def train(
     }
     inputs = Inputs.of(cohort, final.needed, final.leading if selects(final.estimator) else [])
     expected = ~np.isnan(final.prepare(np.zeros_like(values), batches))
-    norms = Norms.of(values, expected, profile)
+    norms = Norms.of(values, expected, profile).anchored(cohort.expression)
     if batches is not None:  # A batch's means are no surer than its own samples make them.
         norms = replace(norms, samples=int(np.bincount(batches).min()))
     return Model(
@@ -152,7 +157,7 @@ def train(
         settings,
         {"samples": len(truth), **summary, "p_chance": p_chance},
         announce(findings),
-        hazards(findings),
+        [sentence for sentence, hazard in findings if hazard],
         setting.promises,
         list(experiment.batch_names),
         validation,
@@ -161,9 +166,23 @@ def train(
         grader,
         setting.limits,
         profile,
-        seen.NONE.plus(cohort.expression, by_weight(inputs.genes, profile.weights)),
+        seen.NONE.plus(cohort.expression, inputs.genes, profile.weights),
         [sentence for sentence, _ in setting.findings],
     )
+
+
+def _like_the_final(confidence: np.ndarray, experiment: Experiment, final: Fitted) -> np.ndarray:
+    """Return out-of-fold confidences that are on the scale of the final fit's."""
+    if not len(final.places):  # It is equally sure of all, so it declines none.
+        return np.zeros_like(confidence)
+    if not isinstance(net := final.estimator, ElasticNetOdds):
+        return confidence
+    # Each fold chose its own penalty, and the penalty sets how sure a fit is.
+    fixed = classifiers.make(
+        "POLR", alpha=net.alpha_, l1_ratio=net.l1_ratio, standardize=net.standardize
+    )
+    again = replace(experiment, estimators={"ENET": fixed}, rankings={"none": "none"})
+    return run_repeat(0, again)["confidence"][0, 0]
 
 
 def _doubts(p_chance: float, n_genes: int) -> list[Finding]:
