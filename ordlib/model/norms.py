@@ -76,7 +76,7 @@ class Norms:
         return replace(self, anchors=steady.index.tolist(), anchor_floor=floor)
 
     def sunk(self, table: pd.DataFrame) -> np.ndarray:
-        """Tell in which samples three anchors or more are given, and all are below half of usual."""
+        """Tell which samples have three anchors or more, all at under half their usual value."""
         values = table.reindex(columns=self.anchors)
         return ((values.count(axis=1) >= 3) & (values.max(axis=1) < self.anchor_floor)).to_numpy()
 
