@@ -79,8 +79,9 @@ class Inputs:
         """Return whatever was given as a table with samples in rows."""
         if isinstance(expression, str | os.PathLike):
             hints = [*(self.counted_genes or self.named.index), *self.named]
-            table = readers.read_expression(expression, hints, **layout)
-            samples = Samples(table, Path(expression).name)
+            found = readers.read_samples(expression, hints, **layout)
+            samples = Samples(found.expression, Path(expression).name, found.symbols)
+            samples.findings += found.notes
         elif layout:
             raise ValueError(f"{listing(layout)} is for reading a file, and none was given.")
         elif isinstance(expression, Cohort):
