@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from ordlib import Cohort, Model, reject, train
 from ordlib.classifiers import make
+from ordlib.datasets.simulated import expression_like
 from ordlib.model import Unreachable
 from ordlib.model.validation import p_rising
 from ordlib.reject import guarantees
@@ -142,6 +143,17 @@ def test_what_a_refusal_offers_is_certified_and_replicates_add_nothing():
 def test_a_plain_accuracy_gives_its_lower_bound():
     (note,) = model(accuracy=0.8).notes
     assert 60 < int(re.search(r"lower bound of (\d+)%", note)[1]) < 80
+
+
+def test_enet_declines_about_as_many_as_asked_though_its_folds_disagree():
+    cohort = expression_like([300, 400, 300], 300, n_informative=20, effect=0.9)
+    order, rates = np.random.default_rng(0).permutation(1000), []
+    for start in range(0, 300, 60):
+        fitted = quietly(train, cohort.subset(order[start : start + 60]), "ENET", rejection=0.2)
+        declined = quietly(fitted.predict, cohort.expression.iloc[order[500:]])["reason"]
+        rates.append(((declined == "low confidence").mean(), bool(fitted.genes)))
+    # A quantile of 60 samples has a standard deviation of 0.05. A model of no genes declines none.
+    assert all(abs(rate - 0.2) < 0.125 if has_genes else rate == 0 for rate, has_genes in rates)
 
 
 def test_per_grade_ranges_hold_a_rare_grade():

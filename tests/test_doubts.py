@@ -134,16 +134,6 @@ def test_every_sample_of_a_file_has_its_row(tmp_path):
     assert calls["prediction"].isna().tolist() == [True] + [False] * 11
 
 
-def test_enet_declines_as_many_as_asked():
-    rates = []
-    for seed in range(10, 18):
-        cohort = Cohort(*patients(60, seed, noise=1.0))
-        fitted = quietly(train, cohort, "ENET", rejection=0.2, outer_folds=5)
-        rates.append(quietly(fitted.predict, patients(600, 1, noise=1.0)[0])["abstain"].mean())
-    print(rates)
-    assert np.sqrt(np.mean((np.array(rates) - 0.2) ** 2)) < 0.07
-
-
 def test_a_folder_gives_its_one_model_or_says_which_files(tmp_path):
     with pytest.raises(ValueError, match=r"no \.model file"):
         Model.load(tmp_path)

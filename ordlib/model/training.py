@@ -177,9 +177,11 @@ def _like_the_final(confidence: np.ndarray, experiment: Experiment, final: Fitte
         return np.zeros_like(confidence)
     if not isinstance(net := final.estimator, ElasticNetOdds):
         return confidence
-    # Each fold chose its own penalty, and the penalty sets how sure a fit is.
+    # Each fold chose its own penalty, and the penalty sets how sure a fit is. So all get the final
+    # one, raised as the noise in a correlation rises with fewer samples.
+    alpha = net.alpha_ / np.sqrt(1 - 1 / experiment.outer_folds)
     fixed = classifiers.make(
-        "POLR", alpha=net.alpha_, l1_ratio=net.l1_ratio, standardize=net.standardize
+        "POLR", alpha=alpha, l1_ratio=net.l1_ratio, standardize=net.standardize
     )
     again = replace(experiment, estimators={"ENET": fixed}, rankings={"none": "none"})
     return run_repeat(0, again)["confidence"][0, 0]
