@@ -94,7 +94,7 @@ def test_a_model_of_a_subset_of_counts_takes_whole_libraries():
 def test_another_laboratory_draws_a_warning_and_one_grade_does_not(label, size):
     """Among ten genes a shift must be larger, or chance would often give one."""
     fitted, shift = model(label), np.random.default_rng(0).normal(0, size, 120)
-    batches = [NEW[TRUTH == grade][at : at + 20] for grade in (1, 2, 3) for at in range(0, 160, 20)]
+    batches = [NEW[grade == TRUTH][at : at + 20] for grade in (1, 2, 3) for at in range(0, 160, 20)]
     assert np.mean(["differ together" in said(fitted, batch) for batch in batches]) <= 0.05
     assert all("differ together" in said(fitted, batch + shift) for batch in batches[::3])
     assert "differ together" not in said(fitted, NEW[TRUTH == 3])
