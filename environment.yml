@@ -5,17 +5,19 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - charset-normalizer>=3.4
+  - beautifulsoup4>=4.13
+  - cloudpickle>=3
   - distributed>=2025.1
+  - h5py>=3.13
   - ipywidgets>=8.1
+  - jinja2>=3.1
   - joblib>=1.5
   - jupyterlab>=4.4
   - matplotlib-base>=3.10
   - nbval>=0.11
   - numba>=0.62
   - numpy>=2.2
-  - openpyxl>=3.1
-  - pandas>=3.0
+  - pandas>=3.1
   - papermill>=2.6
   - pooch>=1.8
   - psutil>=6
@@ -27,5 +29,6 @@ dependencies:
   - tqdm>=4.67
   - pip
   - pip:
+      - python-calamine>=0.4
       - rdata>=1.0
       - -e .

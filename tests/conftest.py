@@ -27,7 +27,7 @@ def pytest_collection_modifyitems(items):
     """
 
     def is_replay(item):
-        return "rerun" in getattr(item, "fixturenames", ())
+        return bool({"rerun", "replay"} & set(getattr(item, "fixturenames", ())))
 
     items.sort(key=lambda item: (not is_replay(item), item.path.suffix != ".ipynb"))
     for item in items:
