@@ -17,7 +17,7 @@ dependencies:
   - nbval>=0.11
   - numba>=0.62
   - numpy>=2.2
-  - pandas>=3.1
+  - pandas>=3.0
   - papermill>=2.6
   - pooch>=1.8
   - psutil>=6
