@@ -27,3 +27,12 @@ def test_a_fitted_problem_imitates_the_best_genes(gaussians):
     assert X.shape == (10_000, 400)
     assert gaps[0] == pytest.approx(gene[1::2].mean() - gene[::2].mean(), abs=0.05)
     assert abs(gaps[10:]).max() < 0.1
+
+
+def test_the_ridge_and_the_number_of_genes_can_be_chosen():
+    values, codes = np.random.default_rng(0).normal(size=(60, 50)), np.arange(60) % 2
+    light, heavy = (mixtures.fitted(values, codes, genes=20, ridge=r) for r in (0.003, 0.1))
+    added = heavy.classes[0].covariances[0] - light.classes[0].covariances[0]
+    assert added == pytest.approx(0.097 * np.eye(20))
+    with pytest.raises(ValueError, match="a ridge above 0"):
+        mixtures.fitted(values, codes, ridge=0)

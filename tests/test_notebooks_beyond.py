@@ -1,6 +1,9 @@
-"""Replays of the notebooks on rejection and on real cohorts."""
+"""Replays of the notebooks on rejection and on real cohorts.
 
-import pandas as pd
+Another processor may move a near-tied call or confidence, so each contestant is compared by its
+mean distance from the stored result. Each replay also shows that another contestant would fail.
+"""
+
 import pytest
 from conftest import ROOT, needs_shared, replayed
 from replays import downloads
@@ -8,16 +11,35 @@ from replays import downloads
 from ordlib.notebook import cohorts, store
 
 
+def fresh_and_kept(folder, name, keys, rows=None):
+    """Return a small rerun's table, and the same rows of the committed one."""
+    places = folder / "results" / name.split("/")[1], ROOT / "data" / "results" / name
+    fresh, kept = (store.load(place) for place in places)
+    fresh, kept = (
+        (table.query(rows) if rows else table).set_index(keys) for table in (fresh, kept)
+    )
+    assert len(fresh) > 0
+    return fresh, kept.loc[fresh.index]
+
+
+def assert_near(fresh, kept, tolerance, impostors=()):
+    """Compare tables with a column for each contestant; no impostor may pass for its twin."""
+    assert fresh.isna().equals(kept.isna())
+    distances = (fresh - kept).abs().mean().dropna()
+    assert len(distances) > 0
+    assert distances.max() < tolerance, distances
+    for impostor, twin in impostors:
+        assert (fresh[impostor] - kept[twin]).abs().mean() > tolerance
+
+
 @downloads
 def test_rejection_curves(rerun):
-    folder = rerun("08_rejection_curves", train_sizes=[100], blocks=[0], iterations=2, n_jobs=1)
-    keys = ["gaussians", "blocks", "spread", "train", "rejection"]
-    for source in ["pure", "alon", "golub", "shipp"]:
-        places = [folder / "results", ROOT / "data" / "results" / "08_rejection_curves"]
-        fresh, kept = (
-            store.load(place / source).query("part == 'first'").set_index(keys) for place in places
-        )
-        pd.testing.assert_frame_equal(fresh, kept.loc[fresh.index], atol=1e-3)
+    folder = rerun("08_rejection_curves", train_sizes=[200], blocks=[4], iterations=2, n_jobs=1)
+    names = ["LDA", "QDA", "linear SVM", "radial SVM", "forest", "kNN"]
+    for part in ["examples", "colon", "pure", "alon", "golub", "shipp"]:
+        keys = ["setting", "way", "rejection"]
+        both = fresh_and_kept(folder, f"08_rejection_curves/{part}", keys, "part == 'first'")
+        assert_near(*(table[names] for table in both), 5e-4, [("LDA", "linear SVM")])
 
 
 @downloads

@@ -30,6 +30,19 @@ def test_every_point_of_a_curve_is_the_score_of_the_calls_kept(seed):
         assert point.m_cd == pytest.approx(measures.m_cd(counts, "linear/quadratic"))
 
 
+def test_each_threshold_keeps_the_calls_whose_posterior_reaches_it():
+    generator = np.random.default_rng(0)
+    votes, right = generator.integers(250, 501, size=300), generator.random(300) < 0.8
+    votes[0] = 500
+    with np.errstate(divide="ignore"):
+        odds = np.log(votes) - np.log(500 - votes)
+    points = reject.on_thresholds(reject.curve(right, [True] * 300, odds))
+    for least, point in zip(range(500, 1000), points.itertuples(), strict=False):
+        kept = 2 * votes >= least
+        assert point[1:] == pytest.approx((1 - kept.mean(), right[kept].mean()))
+    assert points.iloc[-1].tolist() == [1, 1]
+
+
 def test_tied_confidences_are_one_point_whatever_the_order_of_the_rows():
     for called in ([0] * 5 + [1] * 5, [1] * 5 + [0] * 5):
         curve = reject.curve([0] * 10, called, [0.7] * 10)

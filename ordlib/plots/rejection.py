@@ -11,13 +11,14 @@ from ordlib.plots.style import classifier_colour
 from ordlib.reject.crossings import STANDARD_ERRORS, relation
 from ordlib.reject.tables import measure_of
 
-__all__ = ["curves", "lead"]
+__all__ = ["curves", "frame", "lead"]
 
 _TITLES = {
     "accuracy": "Accuracy of the calls kept",
     "distance": "Mean distance of the calls kept (grades)",
     "far_misses": "Far misses among the calls kept",
     "m_cd": "m_cd of the calls kept",
+    "lead": "Lead (points)",
 }
 
 
@@ -60,13 +61,11 @@ def curves(
             ax.fill_between(
                 rows["rejection"], rows["low"], rows["high"], color=colour, alpha=0.13, lw=0
             )
-    if measure != "distance":
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
     if legend:
         ax.legend(
             lines, labels, loc="center left", bbox_to_anchor=(1, 0.5), ncols=1 + len(lines) // 17
         )
-    return _frame(ax, up_to, _TITLES[measure], title)
+    return frame(ax, up_to, measure=measure, title=title)
 
 
 def lead(
@@ -93,11 +92,14 @@ def lead(
     ax.plot(points, color="black", lw=1.4, label="mean lead")
     for crossing in relation(difference, error, up_to).crossings:
         ax.plot(crossing.rejection, 0, "o", color="black", label="our crossing")
-    return _frame(ax, up_to, "Lead in accuracy (points)", title)
+    return frame(ax, up_to, measure="lead", title=title)
 
 
-def _frame(ax: Axes, up_to: float, ylabel: str, title: str) -> Axes:
-    ax.set(xlim=(0, up_to), xlabel="Calls rejected", ylabel=ylabel, title=title)
+def frame(ax: Axes, up_to: float = 1, *, measure: str = "accuracy", title: str = "") -> Axes:
+    """Label a plot of a measure against the rate of rejection, from 0 to `up_to`."""
+    ax.set(xlim=(0, up_to), xlabel="Calls rejected", ylabel=_TITLES[measure], title=title)
+    if measure not in ("distance", "lead"):
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.grid(True)
     return ax

@@ -32,8 +32,8 @@ class Relation(NamedTuple):
 def relation(difference: pd.Series, error: ArrayLike, up_to: float = 0.9) -> Relation:
     """Name the relation of two curves, allowing for their noise.
 
-    The three kinds are from Nadeem, Zucker and Hanczar; the rule is ours. A lead is *clear*
-    where it exceeds three standard errors and 0.001.
+    Nadeem, Zucker and Hanczar (2010, section 3) tell the three kinds apart by eye; the rule is
+    ours. A lead is *clear* where it exceeds three standard errors and 0.001.
 
     - T1: each curve has a clear lead somewhere.
     - T2: not T1, and a clear lead exceeds the gap without rejection by three standard errors
