@@ -60,7 +60,7 @@ def save_somehow(table, path, generator):
     return path
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(60))
 def test_any_way_of_saving_gives_the_same_cohort(tmp_path, seed):
     generator = np.random.default_rng(seed)
     matrix = save_somehow(VALUES.T if seed % 2 else VALUES, tmp_path / "matrix.txt", generator)

@@ -6,8 +6,8 @@ import pytest
 from conftest import COHORTS, FORMATS, needs_shared
 
 from ordlib import read_cohort
+from ordlib.readers import load, read_expression
 from ordlib.readers.geo import read_series_matrix
-from ordlib.readers import load
 from ordlib.scales import arrange
 
 pytestmark = [needs_shared, pytest.mark.filterwarnings("ignore::UserWarning")]
@@ -75,3 +75,29 @@ def test_the_ovarian_stages_as_geo_spells_them():
     sheet = load.sheet(FORMATS / "geo_sample_tables" / "GSE6008_samples.csv", ["stage"])
     codes = arrange(sheet.frame["stage"]).codes
     assert np.bincount(codes + 1).tolist() == [4, 35, 11, 44, 9]
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "sample", "reads"),
+    [
+        ("featureCounts.txt", (6, 1378), "/home/mlsi/RNASeq/mapping/HBR_1/HBR_1.bam", 89_293),
+        ("htseq_counts.tsv", (1, 49_768), "htseq_counts", 695_183),
+        ("gdc_star_counts_fixture.tsv.gz", (1, 96), "gdc_star_counts_fixture", 6176),
+        ("liver_dense.h5ad", (60, 300), "GSM3998167", 279_182),
+        ("liver_sparse.h5ad#counts", (60, 300), "GSM3998167", 279_182),
+    ],
+)
+def test_what_pipelines_wrote(name, shape, sample, reads):
+    found = read_expression(FORMATS / "pipelines" / name)
+    assert (found.shape, found.index[0], found.iloc[0].sum()) == (shape, sample, reads)
+
+
+def test_a_summarized_experiment():
+    cohort = read_cohort(FORMATS / "pipelines" / "se.rds", label="Condition", order="ctl,KD")
+    assert (cohort.expression.shape, sizes(cohort)) == ((12, 36_223), [6, 6])
+    assert cohort.expression["MIR6859-1"].tolist()[:3] == [8, 4, 3]
+
+
+def test_salmon_s_transcripts_are_refused():
+    with pytest.raises(ValueError, match="tximport"):
+        read_expression(FORMATS / "pipelines" / "salmon_quant_first_2000.sf.gz")

@@ -12,9 +12,9 @@ from ordlib._plumbing.text import counted, fold, is_missing, listing, text
 
 # What aligners, counters and scanners add to a sample's name.
 _ENDINGS = re.compile(
-    r"(?i)([._-]?(Aligned|ReadsPerGene)\.(\w+\.)?out|(^|[._-])(bam|sam|cram|cel|fastq|fq|gz|txt|tsv"
-    r"|csv|tab|xlsx?|sf|sorted|sort|dedup|markdup|accepted_hits|quant|genes?|results|abundance|star"
-    r"|htseq|(feature)?counts?|rna_seq\.augmented|avg_signal))+$"
+    r"(?i)([._-]?(Aligned|ReadsPerGene)\.(\w+\.)?out|^(quant|abundance|accepted_hits)(?=\.)"
+    r"|\.(bam|sam|cram|cel|fastq|fq|gz|txt|tsv|csv|tab|xlsx?|sf|sorted|dedup|markdup|quant|genes"
+    r"|results|htseq|(htseq_|feature)?counts?|rna_seq\.augmented_star_gene_counts|avg_signal))+$"
 )
 
 

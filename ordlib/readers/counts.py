@@ -55,7 +55,6 @@ def read(rows: Rows, path: Path, wanted: str, alone: bool = False) -> Table | No
             "with Bioconductor's tximport, or give salmon's quant.genes.sf (its option -g)."
         )
     table.body.lines[:] = map("\t".join, zip(*columns, strict=True))
-    # Where a tool gives every file the same name, the folder has the sample's.
     name = file_stem(str(path.absolute()))
     note = Finding(f"A sample is a file, and its values are the column '{table.header[column]}'.")
     return Table([*(table.header[at] for at in places), name], table.body, len(places), [note])
@@ -103,7 +102,7 @@ def read_folder(folder: Path, wanted: str, sheets: Collection[Path]) -> Table:
                     f"{listing(odd, 3)}. Check whether it is cut off, or from another annotation."
                 )
             counts = np.array(counts)[np.argsort(genes)[np.argsort(np.argsort(ids))]].tolist()
-        names.append(table.header[-1])
+        names.append((table.header[-1], path.parent.name))
         columns.append(np.array(counts, dtype="T"))
         files.refuse_past(files.MAX_CELLS, len(names) * len(ids), "cells", folder.name)
     if first is None:
@@ -122,4 +121,7 @@ def read_folder(folder: Path, wanted: str, sheets: Collection[Path]) -> Table:
         sentence = f"Passed over in {folder.name}, as not one sample's counts: {listing(skipped)}."
         first.notes.append(Finding(sentence, hazard=True))
     body = Rows(folder.resolve().name, lines, first.body.places, first.body.delimiter)
-    return Table([*first.header[:-1], *names], body, first.first_sample, first.notes)
+    # Files of one name, each in a folder of its own, go by their folders.
+    by_file, by_folder = zip(*names, strict=True)
+    samples = max(by_file, by_folder, key=lambda found: len(set(found)))
+    return Table([*first.header[:-1], *samples], body, first.first_sample, first.notes)

@@ -6,6 +6,7 @@ import zlib
 from io import BufferedIOBase
 from pathlib import Path
 
+import numpy as np
 from bs4 import UnicodeDammit
 
 MAX_CELLS = 500_000_000
@@ -81,12 +82,13 @@ def _measure(file: BufferedIOBase, name: str) -> None:
         for signature, kind in _OTHER_FORMATS.items():
             if size == 0 and chunk.startswith(signature):
                 raise ValueError(f"{name} is {kind}")
-        breaks = chunk.count(b"\n") or chunk.count(b"\r")
+        codes = np.frombuffer(chunk, np.uint8)
+        feeds, returns, *marks = (int(np.count_nonzero(codes == one)) for one in b"\n\r\t,;| ")
+        breaks = feeds or returns
         size, lines = size + len(chunk), lines + breaks
         unbroken = 0 if breaks else unbroken + len(chunk)
         # The delimiter is not known yet, but no other separator is much more frequent.
-        separators = [chunk.count(mark) for mark in b"\t,;| " if mark in chunk]
-        cells += breaks + max(separators, default=0)
+        cells += breaks + max(marks)
         refuse_past(MAX_BYTES, size, "bytes of text", name)
         refuse_past(MAX_LINES, lines, "lines", name)
         refuse_past(MAX_LINE_BYTES, unbroken, "bytes in one line", name)

@@ -1,14 +1,13 @@
-"""Join sample sheets to each other and to the matrix, and question what they say."""
+"""Join sample sheets to each other and to the matrix."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ordlib._plumbing.text import as_list, counted, fold, is_missing, listing
-from ordlib.cohort import Cohort, joining
+from ordlib.cohort import joining
 from ordlib.cohort.findings import Finding
 from ordlib.cohort.sheet import kept
 from ordlib.readers import vocabulary
@@ -16,11 +15,6 @@ from ordlib.readers.numbers import is_text
 from ordlib.readers.table import Sheet
 from ordlib.readers.vocabulary import locate, words
 
-_TISSUE = re.compile(
-    r"(.* )?((sample|tissue|specimen) ?(type|class)|source name|tumou?r normal)( .*)?"
-    r"|(tissue|type|definition|condition|disease state)( ch1)?"
-)
-_NORMAL = r"(?i)(?<![a-z])(normal|healthy|non.?tumou?r|adjacent|benign)"
 # The two digits after the patient in a TCGA barcode.
 _TCGA = {"01": "Primary Tumor", "02": "Recurrent Tumor", "06": "Metastatic"}
 _TCGA |= {"10": "Blood Derived Normal", "11": "Solid Tissue Normal"}
@@ -166,29 +160,11 @@ def _agreeing(
     return frame
 
 
-def about_samples(cohort: Cohort) -> Iterator[Finding]:
-    """Point at patients who occur twice, and at normal tissue that has a tumour's label."""
-    for name, column in cohort.sheet.items():
-        cells = column.dropna().astype("str")
-        # A column "case" of yes and no is not one of ids.
-        repeats = max(2, len(cells) / 20) < cells.nunique() < len(cells)
-        if repeats and cohort.groups is None and vocabulary.names_patients(name):
-            yield Finding(
-                f"Column '{name}' has {counted(cells.nunique(), 'patient')} for {len(cells):,} "
-                f'samples. Scores will be too good unless group="{name}" keeps each patient in '
-                "one fold.",
-                hazard=True,
-            )
-        if _TISSUE.fullmatch(words(name)):
-            normal, labels = (
-                cells.map(lambda cell: bool(re.search(_NORMAL, cell))).astype(bool),
-                cohort.labels[cells.index],
-            )
-            if (mixed := normal & labels.isin(labels[~normal].unique())).any():
-                yield Finding(
-                    f"By '{name}', {mixed.sum():,} of the {len(cohort.labels):,} samples are "
-                    f"normal tissue ({listing(cells[mixed].unique(), 3)}), yet share their labels "
-                    f'with tumours. They are used; to leave them out, give keep="{name}='
-                    f'{cells[~normal].mode()[0]}".',
-                    hazard=True,
-                )
+def by_position(classes: list[str], ids: pd.Index, name: str, matrix: str) -> Sheet:
+    """Return a sheet of labels that came without ids."""
+    if len(ids) != len(classes):
+        raise ValueError(
+            f"{name} has {len(classes):,} labels, but {matrix} has {len(ids):,} columns of "
+            "samples. A CLS file has no ids, so it needs one label for each, in their order."
+        )
+    return Sheet(name, pd.DataFrame({"": ids, "class": classes}))

@@ -16,7 +16,9 @@ from ordlib._plumbing.text import fold, is_missing
 TEXT, UNDETECTED = 1, 2
 
 _BLOCK_CELLS = 200_000
-_UNDETECTED = re.compile(r"undet(ermined|ected)?|not detected|no c[tq]|failed|< ?l?lo[dq]")
+_UNDETECTED = re.compile(
+    r"undet(ermined|ected)?|not detected|no c[tq]|fail(ed)?|invalid|< ?l?lo[dq]"
+)
 _NUMERIC = re.compile(r"[^\w.,]?[\d.,'\N{RIGHT SINGLE QUOTATION MARK}\s]*\d\.?([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '\N{RIGHT SINGLE QUOTATION MARK}]\d{3})+(\.\d*)?")
 _EITHER_WAY = re.compile(r"[+-]?([1-9]\d{0,2})[.,]\d{3}")
@@ -42,15 +44,18 @@ def parse(lines: list[str], decimal: str, name: str) -> tuple[np.ndarray, np.nda
     """Return the values in lines of equally many cells, and which are `TEXT` or `UNDETECTED`."""
     width = lines[0].count("\t") + 1
     comma = (decimal or _decimal_mark(lines, width, name)) == ","
-    values, faults = np.empty((len(lines), width)), np.zeros((len(lines), width), np.int8)
+    # The longer side is most likely the genes, and a sample's values are used together.
+    values = np.empty((len(lines), width), order="F" if len(lines) > width else "C")
+    faults = np.zeros_like(values, np.int8)
     step = max(1, _BLOCK_CELLS // width)
     for start in range(0, len(lines), step):
         rows = slice(start, start + step)
         # As one long column, since pandas is slow on many columns.
-        block = "\n".join([*lines[rows], ""]).replace("\t", "\n").encode()
+        block = "\t".join([*lines[rows], ""]).encode()
         cells = pd.read_csv(
             io.BytesIO(block.translate(bytes.maketrans(b".,", b",.")) if comma else block),
-            sep="\t",
+            sep="\x1f",
+            lineterminator="\t",
             names=["cell"],
             quoting=csv.QUOTE_NONE,
             skip_blank_lines=False,
@@ -79,8 +84,8 @@ def _unusual(cells: pd.Series) -> tuple[pd.Series, np.ndarray]:
 def _decimal_mark(lines: list[str], width: int, name: str) -> str:
     """Return the mark that most cells prove. Refuse if 1,234 could be one or a thousand."""
     marked = [line for line in lines if "." in line or "," in line]
-    some = [*spread(marked, 10_000 // width), *spread(lines, 10_000 // width)]
-    cells = [cell for cell in map(str.strip, "\t".join(some).split("\t")) if is_number(cell)]
+    some = [*spread(marked, 3000 // width), *spread(lines, 3000 // width)]
+    cells = list(filter(is_number, dict.fromkeys(map(str.strip, "\t".join(some).split("\t")))))
     doubtful = [found for cell in cells if (found := _EITHER_WAY.fullmatch(cell))]
     # A mark that occurs twice in a cell separates thousands.
     votes = Counter(

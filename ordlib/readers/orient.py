@@ -100,11 +100,8 @@ def _id_columns(table: Table) -> dict[int, list[str]]:
     columns = dict(zip(places, table.columns(places), strict=True))
     # pandas and R put row numbers in front of the real ids.
     numbered = vocabulary.is_unnamed(header[0]) and all(map(str.isdecimal, columns[0]))
-    if (
-        numbered
-        and 1 in columns
-        and (names_ids(header[1]) or len(set(columns[1])) == len(columns[1]))
-    ):
+    second = columns.get(1, [])
+    if numbered and second and (names_ids(header[1]) or len(set(second)) == len(second)):
         places = [*places[1:], 0]
     places.sort(key=lambda at: vocabulary.names_patients(header[at]))
     return {at: columns[at] for at in places}

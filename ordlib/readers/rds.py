@@ -33,7 +33,7 @@ def read(path: Path, wanted: str) -> tuple[Table, Sheet | None]:
         assays, genes, samples = _parts(found)
         chosen, note = stored.layer(list(assays), wanted, path.name)
         return stored.annotated(path.name, _dense(assays[chosen]), genes, samples, note)
-    except (AttributeError, TypeError) as error:
+    except (AttributeError, KeyError, TypeError) as error:
         raise ValueError(
             f"{path.name} holds no matrix with names, data frame, ExpressionSet or recent "
             f"SummarizedExperiment. {_MEND}"

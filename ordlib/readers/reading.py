@@ -11,16 +11,15 @@ from typing import Any
 
 import pandas as pd
 
-from ordlib import genes, preprocess
-from ordlib._plumbing.text import as_list, fold, is_missing, listing, text
+from ordlib import preprocess
+from ordlib._plumbing.text import as_list, fold, listing, text
 from ordlib.cohort import Cohort
-from ordlib.cohort.findings import Finding
 from ordlib.readers import gct, join, load
+from ordlib.readers.annotation import read_annotation
 from ordlib.readers.convert import Samples, convert
+from ordlib.readers.labels import about_patients, about_tissue, label_column, own_names
 from ordlib.readers.orient import Request, orient
 from ordlib.readers.table import Sheet
-from ordlib.readers.vocabulary import locate, matches, names_features, names_symbols
-from ordlib.scales import stage_from_tnm
 from ordlib.scales.known import recognise
 
 
@@ -82,12 +81,10 @@ def read_cohort(
         Its `notes` say how the files were read, and what was set aside.
     """
     request = _request(expression, genes_in, sample_id, gene_id, decimal, exclude)
-    transform, annotation = preprocess.transform_name(transform), _annotation(annotation)
+    transform, annotation = preprocess.transform_name(transform), read_annotation(annotation)
     parts = [text(name) for name in as_list(label)]
-    labels = [
-        text(label) if isinstance(label, str) else ", ".join(parts),
-        *parts * (len(parts) == 3),
-    ]
+    whole = text(label) if isinstance(label, str) else ", ".join(parts)
+    labels = [whole, *parts] if len(parts) == 3 else [whole]
     roles = {role: name for role, name in [("group", text(group)), ("batch", text(batch))] if name}
     sources, sheet, classes = _paths(samples), None, None
     # The sheet is small, so a wrong column name is found before the matrix is read.
@@ -98,7 +95,7 @@ def read_cohort(
             order = named  # Two classes are neighbours either way.
     elif sources:
         sheet = reduce(join.merge, [load.sheet(source, labels) for source in sources])
-        _columns(sheet, labels, roles)
+        own_names(sheet, labels, roles)
 
     with _naming(expression):
         table, own = load.matrix(expression, [] if sources else labels, sources)
@@ -113,38 +110,36 @@ def read_cohort(
         del table
 
         if classes:
-            sheet, source = _by_position(classes, ids, path.name, name), f"{path.name}, by position"
+            sheet, source = (
+                join.by_position(classes, ids, path.name, name),
+                f"{path.name}, by position",
+            )
         elif sheet:
             column = join.id_column(sheet, ids, request.sample_id, name)
             heading = f"'{sheet.frame.columns[column]}'".replace("''", str(column + 1))
             source = f"{sheet.name}, joined by its column {heading}" * (sheet.name != name)
         else:
             sheet = Sheet(name, facts.reset_index(names="", allow_duplicates=True), caveat)
-        labels, roles = _columns(sheet, labels, roles)
+        labels, roles = own_names(sheet, labels, roles)
         frame, joined = join.by_sample(sheet, column, ids, [*labels, *roles.values()], keep)
-        raw, about_labels = _labels(frame, labels, sheet)
+        raw, about_labels = label_column(frame, labels, sheet)
         try:
-            cohort = Cohort(
-                values,
-                raw,
-                order,
-                frame[roles["group"]] if "group" in roles else None,
-                merge=merge,
-                drop=drop,
-                transform=transform,
-                sheet=frame,
-                keep=keep,
-                batch=roles.get("batch"),
-                symbols=symbols,
-                annotation=annotation,
-            )
+            groups = frame[roles["group"]] if "group" in roles else None
+            options: dict[str, Any] = {
+                "merge": merge,
+                "drop": drop,
+                "transform": transform,
+                "keep": keep,
+            }
+            options |= {"batch": roles.get("batch"), "symbols": symbols, "annotation": annotation}
+            cohort = Cohort(values, raw, order, groups, sheet=frame, **options)
         except ValueError as error:
             files = name if sheet.name == name else f"{name} with {sheet.name}"
             caveat = sheet.caveat if "No sample has a label" in str(error) else ""
             raise ValueError(f"{files}, label '{raw.name}': {error}{caveat}") from None
     way, source = "rows" if layout.genes_in_rows else "columns", source or "the same file"
     cohort.notes.insert(0, f"{name} has genes in {way}. The label is '{raw.name}', from {source}.")
-    cohort.note(*notes, *joined, *about_labels, *join.about_samples(cohort))
+    cohort.note(*notes, *joined, *about_labels, *about_patients(cohort), *about_tissue(cohort))
     return cohort
 
 
@@ -177,27 +172,18 @@ def read_samples(
     with _naming(path):
         table = load.matrix(path)[0]
         found = convert(table, orient(table, request), request)
-        del table
-        values, names = preprocess.average_repeats(
-            found.expression.to_numpy(), found.expression.columns
-        )
-    expression = pd.DataFrame(values, found.expression.index, names.rename("feature"))
-    return found._replace(expression=expression)
+    raw = found.expression
+    values, names = preprocess.average_repeats(raw.to_numpy(), raw.columns)
+    return found._replace(
+        expression=pd.DataFrame(values, raw.index, names.rename("feature"), copy=False)
+    )
 
 
 def read_expression(
-    path: str | Path,
-    features: Sequence[str] | None = None,
-    *,
-    genes_in: str | None = None,
-    sample_id: str | None = None,
-    gene_id: str | None = None,
-    decimal: str | None = None,
+    path: str | Path, features: Sequence[str] | None = None, **options: str | None
 ) -> pd.DataFrame:
-    """Return only the values that `read_samples` reads, with samples in rows."""
-    found = read_samples(
-        path, features, genes_in=genes_in, sample_id=sample_id, gene_id=gene_id, decimal=decimal
-    )
+    """Return only the values that `read_samples` reads, with samples in rows, and warn."""
+    found = read_samples(path, features, **options)
     for sentence, hazard in found.notes:
         if hazard:
             warnings.warn(sentence, stacklevel=2)
@@ -242,64 +228,3 @@ def _named_in(keep: Any) -> list[str]:
     if isinstance(keep, Mapping):
         return list(map(text, keep))
     return re.findall(r"([^,;=!]+)!?=", ",".join(map(text, as_list(keep))))
-
-
-def _annotation(annotation: Any) -> Any:
-    """Read a table of feature ids and genes. A platform's name, or no file, is left to `Cohort`."""
-    if not isinstance(annotation, str | Path) or genes.platform_name(annotation):
-        return annotation
-    if not (Path(annotation).suffix or Path(annotation).is_file()):
-        return text(annotation)
-    name, frame, _ = load.sheet(annotation, [])
-    if frame.shape[1] > 2 and not frame.columns[0] and frame.iloc[:, 0].str.isdecimal().all():
-        frame = frame.iloc[:, 1:]  # Row numbers.
-    others = list(enumerate(frame.columns))[1:]
-    places = [at for tells in (names_symbols, names_features) for at, one in others if tells(one)]
-    if not places and len(others) != 1:
-        raise ValueError(
-            f"{name} needs the feature ids in its first column, and their genes in one called "
-            f"'symbol'. Its columns are {listing(frame.columns, 20)}."
-        )
-    found = frame.iloc[:, [*places, 1][0]].set_axis(frame.iloc[:, 0])
-    found = found[~found.map(is_missing)]
-    return (
-        found.groupby(level=0, sort=False).agg(lambda one: " /// ".join(one.unique()))
-        if found.index.has_duplicates
-        else found
-    )
-
-
-def _by_position(classes: list[str], ids: pd.Index, name: str, matrix: str) -> Sheet:
-    if len(ids) != len(classes):
-        raise ValueError(
-            f"{name} has {len(classes):,} labels, but {matrix} has {len(ids):,} columns of "
-            "samples. A CLS file has no ids, so it needs one label for each, in their order."
-        )
-    return Sheet(name, pd.DataFrame({"": ids, "class": classes}))
-
-
-def _columns(
-    sheet: Sheet, labels: list[str], roles: dict[str, str]
-) -> tuple[list[str], dict[str, str]]:
-    """Return the sheet's own names for the label, or for T, N and M, and for the other roles."""
-    header = sheet.frame.columns.tolist()
-    labels = labels[:1] if matches(header, labels[0]) or not labels[1:] else labels[1:]
-    return [header[locate(header, name, "label", sheet.name)] for name in labels], {
-        role: header[locate(header, name, role, sheet.name)] for role, name in roles.items()
-    }
-
-
-def _labels(frame: pd.DataFrame, names: list[str], sheet: Sheet) -> tuple[pd.Series, list[Finding]]:
-    """Return the label's column, or the stage from three columns of T, N and M."""
-    if len(names) == 1:
-        empty = sheet.caveat and frame[names[0]].eq("").any()
-        return frame[names[0]], [Finding(f"Some labels are empty.{sheet.caveat}")] * bool(empty)
-    try:
-        stages = [stage_from_tnm(*categories) for categories in frame[names].to_numpy()]
-    except ValueError as error:
-        raise ValueError(f"{sheet.name}, columns {listing(names)}: {error}") from None
-    sentence = (
-        f"The stage comes from the columns {listing(names)}, by the colorectal table of AJCC's "
-        "6th edition. Other cancers and later editions group T, N and M differently."
-    )
-    return pd.Series(stages, frame.index, dtype="str", name="stage"), [Finding(sentence)]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from operator import itemgetter
 from statistics import median_high
 from typing import NamedTuple
 
@@ -15,6 +14,9 @@ from ordlib._plumbing.text import counted
 from ordlib.cohort.findings import Finding
 from ordlib.readers import files, numbers
 from ordlib.readers.vocabulary import matches, names_ids
+
+# A sentence, a key with its value, a starred remark, or the fence around a pasted table.
+_FOOTNOTE = re.compile(r"\s*(\S+ \S+ \S|\S+: |[*`])")
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,14 @@ class Table:
 
     def columns(self, places: Sequence[int]) -> list[list[str]]:
         """Return some columns as text."""
-        rows = (line.split("\t", max(places, default=0) + 1) for line in self.body.lines)
-        picked = [[cells[at].strip() for at in places] for cells in rows]
-        return list(map(list, zip(*picked, strict=True)))
+        if len(places) < 5:
+            return [
+                [line.split("\t", at + 1)[at].strip() for line in self.body.lines] for at in places
+            ]
+        rows = (line.split("\t") for line in self.body.lines)
+        return list(
+            map(list, zip(*([row[at].strip() for at in places] for row in rows), strict=True))
+        )
 
     def frame(self, places: Sequence[int]) -> pd.DataFrame:
         """Return some columns as a sample sheet."""
@@ -100,10 +107,7 @@ class Table:
         if places[0] + len(places) == len(self.header):
             lines = [line.split("\t", places[0])[-1] for line in lines]
         else:
-            pick = (
-                itemgetter(*places) if places[1:] else itemgetter(slice(places[0], places[0] + 1))
-            )
-            lines = ["\t".join(pick(line.split("\t"))) for line in lines]
+            lines = ["\t".join(map(line.split("\t").__getitem__, places)) for line in lines]
         return numbers.parse(lines, decimal, self.name)
 
 
@@ -190,15 +194,13 @@ def _below(rows: Rows, header: int) -> Rows:
     lines, stop = rows.lines, len(rows.lines)
     few = max(1, lines[header].rstrip().count("\t") / 3)
 
-    def is_remark(line: str, start: str) -> bool:
-        return bool(re.match(start, line)) and line.rstrip().count("\t") < few
+    def is_remark(line: str) -> bool:
+        return line.rstrip().count("\t") < few
 
-    while stop > header + 1 and is_remark(lines[stop - 1], r"\s*(\S+ \S+ \S|\S+: |[*`])"):
+    while stop > header + 1 and _FOOTNOTE.match(lines[stop - 1]) and is_remark(lines[stop - 1]):
         stop -= 1
-    below = range(header + 1, stop)
-    return rows.take(
-        [at for at in below if lines[at] != lines[header] and not is_remark(lines[at], "#")]
-    )
+    below = (at for at in range(header + 1, stop) if lines[at] != lines[header])
+    return rows.take([at for at in below if lines[at][0] != "#" or not is_remark(lines[at])])
 
 
 def _is_short(header: list[str], named: int, body: Rows, filled: bool, where: str) -> bool:

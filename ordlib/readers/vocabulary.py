@@ -84,6 +84,12 @@ def is_annotation(name: str, located: bool = False) -> bool:
     return any(pattern.fullmatch(words(name)) for pattern in patterns)
 
 
+def annotations(names: Sequence[str]) -> set[int]:
+    """Return the places of the would-be samples whose names say that they are none."""
+    located = any(name.lower().startswith(("chr", "seqnames")) for name in names)
+    return {at for at, name in enumerate(names) if is_total(name) or is_annotation(name, located)}
+
+
 def is_total(name: str) -> bool:
     """Tell whether a row or column of this name sums up others."""
     return bool(_TOTAL.fullmatch(name))
