@@ -67,12 +67,20 @@ def test_the_baseline_is_the_best_constant_answer(study):
 
 def test_summary_winner_and_signature(study, cohort):
     summary, winner = study.summary("amae"), study.winner("amae")
-    assert summary["mean"].between(summary["lower"], summary["upper"]).all()
-    assert winner["score"] == summary["mean"].min() <= winner["corrected"]
+    low, high = stats.interval(study.scores(per_fold=True)["amae"][:12], 3)
+    assert summary["upper"][0] - summary["mean"][0] == pytest.approx((high - low) / 2)
+    assert winner["score"] == pytest.approx(summary["mean"].min())
     top = study.signature("NB", "monotonous").iloc[0]
     assert top["gene"].startswith("monotone")
     rises = np.corrcoef(cohort.expression[top["gene"]], cohort.codes)[0, 1] > 0
     assert top["direction"] == ("up" if rises else "down")
+
+
+def test_the_best_of_many_guesses_is_put_down_to_luck(cohort):
+    guesses = {seed: DummyClassifier(strategy="uniform", random_state=seed) for seed in range(30)}
+    winner = ordlib.compare(cohort, guesses, "none", 1, n_jobs=1, progress=False).winner()
+    assert winner["score"] > 1 / 3 + 0.08
+    assert winner["corrected"] == pytest.approx(1 / 3, abs=0.08)
 
 
 def test_the_signature_keeps_its_symbols(cohort, tmp_path):

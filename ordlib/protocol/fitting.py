@@ -56,12 +56,9 @@ def fit(
     recipe: Recipe,
     seed: Seed,
     rows: np.ndarray | None = None,
-    *,
-    batches: np.ndarray | None = None,
 ) -> Fitted:
     """Fit one estimator as `fit_all` does."""
-    problem = values, codes, groups, [estimator], [ranking], recipe, seed, rows
-    return fit_all(*problem, batches=batches)[0][0]
+    return fit_all(values, codes, groups, [estimator], [ranking], recipe, seed, rows)[0][0]
 
 
 def fit_all(
@@ -78,8 +75,8 @@ def fit_all(
 ) -> list[list[Fitted]]:
     """Fit every estimator under every ranking, on the same inner folds.
 
-    Only `rows` (by default all) of `values`, `codes` and `groups` are read. The result is indexed
-    by estimator, then ranking. Fits that need no ranking are made once and shared.
+    Only `rows` (by default all) of `values`, `codes` and `groups` are learnt from. The result is
+    indexed by estimator, then ranking. Fits that need no ranking are made once and shared.
     """
     rows = np.arange(len(codes)) if rows is None else rows
     labels, patients = codes[rows], None if groups is None else groups[rows]

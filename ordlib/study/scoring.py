@@ -40,7 +40,8 @@ class Scoring:
         """
         if not self.held_out:
             return self
-        return type(self)(replace(self.record, folds=self.record.groups[None]), self.costs, True)
+        folds = self.record.groups[None] % 500  # More would cost memory and change nothing.
+        return type(self)(replace(self.record, folds=folds), self.costs, held_out=True)
 
     def check(self, measure: str) -> None:
         """Refuse a name that is no measure."""

@@ -233,7 +233,8 @@ class Study:
         if (of_calls := self._scoring.measures.get(measure)) is None:
             raise ValueError(f"The winner is picked by a measure of the calls, not by {measure}.")
         best = first_best(direction * means)
-        luck = max(inference.optimism(self._record, lambda counts: direction * of_calls(counts)), 0)
+        luck = inference.optimism(self._record, lambda counts: direction * of_calls(counts))
+        luck = max(luck, 0.0)
         score = float(means.flat[best])
         figures = {"score": score, "optimism": luck, "corrected": score - direction * luck}
         return pd.Series(self._record.index().iloc[best].to_dict() | figures)
