@@ -461,6 +461,19 @@ def test_a_new_sample_that_cannot_be_read_is_not_passed_over():
         read_expression("new.csv", GENES)
 
 
+@pytest.mark.parametrize("names", [["sample", "gene"], ["gene", "tube"]])
+def test_a_long_table_is_not_averaged_into_one_sample(names):
+    table = VALUES if names[0] == "sample" else VALUES.T
+    table.stack().rename_axis(names).rename("value").to_csv("long.csv")
+    with pytest.raises(ValueError, match="a row for each gene in each sample"):
+        read_samples("long.csv", GENES)
+
+
+def test_a_file_given_as_both_matrix_and_sheet_has_no_gene_for_its_label():
+    VALUES.assign(nhg=GRADES).to_csv("wide.csv")
+    right(read_cohort("wide.csv", "wide.csv", label="nhg"))
+
+
 @pytest.mark.parametrize("in_rows", [True, False])
 def test_orientation_does_not_need_the_model_s_ids(in_rows):
     table = VALUES.set_axis([f"ENSG{number:011}.2" for number in range(5)], axis=1)

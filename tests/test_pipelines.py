@@ -37,6 +37,7 @@ TOOLS = {
         "{}\t9\t8.125\t0.5\t{}.000\n",
         "",
     ),
+    "pasted": ("{}.csv", "Counts of one sample\n\n", "{},{},\n", ""),
     "rsem": (
         "{}.genes.results",
         "gene_id\ttranscript_id(s)\tlength\texpected_count\tTPM\n",
@@ -110,6 +111,10 @@ def test_counts_by_transcript_are_refused(tmp_path):
 def test_a_sample_that_its_file_names_keeps_that_name(tmp_path):
     COUNTS[:1].T.to_csv(tmp_path / "new.csv", index_label="gene")
     same(read_expression(tmp_path / "new.csv"), COUNTS[:1])
+    with pytest.raises(ValueError, match="picks nothing"):
+        read_expression(tmp_path / "new.csv#counts")
+    COUNTS[1::-1].T.set_axis(["TPM", "count"], axis=1).to_csv(tmp_path / "S00.csv")
+    same(read_expression(tmp_path / "S00.csv"), COUNTS[:1])
 
 
 @pytest.mark.parametrize(

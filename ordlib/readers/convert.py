@@ -149,6 +149,15 @@ def _row_ids(table: Table, layout: Layout, request: Request) -> list[str]:
         # cBioPortal writes 0 for a gene that has no Entrez id.
         none = _NO_ID | {"0"} if "entrez" in table.header[place].lower() else _NO_ID
         ids = [one or ("" if cell in none else cell) for one, cell in zip(ids, cells, strict=True)]
+    named = list(filter(None, ids))
+    narrow = len(table.header) - len({*table.text_columns, *places}) < 2
+    if 2 * len(set(named)) <= len(named) > 0 and (
+        narrow or any(map(vocabulary.names_samples, table.header))
+    ):
+        raise ValueError(
+            f"{table.name} lists its genes again and again, as if it had a row for each gene in "
+            "each sample. Make it a matrix, with a column for each sample."
+        )
     return ids
 
 

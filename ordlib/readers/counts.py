@@ -14,10 +14,12 @@ from ordlib.readers import delimited, files, vocabulary
 from ordlib.readers.numbers import is_number
 from ordlib.readers.table import Rows, Table, find_table
 
+_TITLE = re.compile(r"#.*|[^\t]*[ `][^\t]*")
 _STAR = ["gene", "unstranded", "stranded_first", "stranded_second"]
-# Headings that name a quantity and no sample, the most wanted first.
-_COUNTS = ["unstranded", "numreads", "expected count", "est counts", "read count", "raw count"]
-_COUNTS += ["count", "counts", "reads", "value", "expression", "tpm", "fpkm"]
+# Headings that name a quantity and no sample, the most wanted first. The first line's are those of
+# tools that write several quantities for one sample.
+_COUNTS = ["unstranded", "numreads", "num reads", "expected count", "est counts", "read count"]
+_COUNTS += ["raw count", "count", "counts", "reads", "value", "expression", "tpm", "fpkm"]
 # Where a tool writes several files for a sample, the one to read; the most wanted first.
 _FILES = [r"quant\.genes\.sf", r"ReadsPerGene\.out\.tab", r"gene_counts\.tsv", r"genes\.results"]
 _FILES += [r"quant\.sf|abundance\.tsv", r"\.(txt|tsv|csv|tab|sf|counts?|htseq)"]
@@ -28,25 +30,31 @@ def read(rows: Rows, path: Path, wanted: str, alone: bool = False) -> Table | No
 
     `wanted` picks the column. A sample that is `alone` in a folder may have any heading.
     """
-    top = [at for at, line in enumerate(rows.lines[:50]) if line[0] != "#"][:10]
-    first = rows.cells(top[0]) if top else [""]
-    names = (
-        _STAR if first[0] == "N_unmapped" else ["gene", *["symbol"] * (len(first) == 3), "count"]
-    )
-    headless = is_number(first[-1]) and not vocabulary.names_ids(first[0]) and first[0]
-    headless = headless and (names is _STAR or not any(map(is_number, first[1:-1])))
-    if headless and all(rows.lines[at].count("\t") + 1 == len(names) for at in top):
-        rows = rows.take([0, *range(top[0], len(rows.lines))])
-        rows.lines[0] = "\t".join(names)
-    elif len(first) > 12 or not (alone or {*map(vocabulary.words, first)} & {*_COUNTS}):
+    top = {at: line.rstrip().split("\t") for at, line in enumerate(rows.lines[:30])}
+    top = {at: cells for at, cells in top.items() if not _TITLE.fullmatch(rows.lines[at].rstrip())}
+    if not top or max(map(len, top.values())) > 12:
+        return None
+    first = top[start := min(top)]
+    names = _STAR if first[0] == "N_unmapped" else ["gene", "symbol", "count"]
+    names = ["gene", "count"] if len(first) == 2 else names
+    counted = is_number(first[-1]) and (names is _STAR or not any(map(is_number, first[1:-1])))
+    if (
+        counted
+        and first[0]
+        and not vocabulary.names_ids(first[0])
+        and {*map(len, top.values())} == {len(names)}
+    ):
+        rows = rows.take([start, *range(start, len(rows.lines))])
+        rows.lines[0] = "\t".join(names)  # HTSeq and STAR write no header.
+    elif not (alone or any({*map(vocabulary.words, cells)} & {*_COUNTS} for cells in top.values())):
         return None
     table = find_table(rows)
     if (column := _column(table, wanted, alone)) is None:
         return None
-    places = [
-        0,
-        *(at for at in table.text_columns if at and vocabulary.names_symbols(table.header[at])),
-    ]
+    genes = [*(at for at, name in enumerate(table.header) if vocabulary.names_ids(name)), 0][0]
+    genes = 0 if 0 in table.text_columns else genes
+    symbols = [at for at in table.text_columns if vocabulary.names_symbols(table.header[at])]
+    places = list(dict.fromkeys([genes, *symbols]))
     columns = table.columns([*places, column])
     by_transcript = re.match(r"ENS[A-Z]*T\d|[NX][MR]_\d", columns[0][len(columns[0]) // 2])
     if by_transcript or re.match(r"quant\.sf|abundance\.tsv", path.name):
@@ -70,8 +78,8 @@ def _column(table: Table, wanted: str, alone: bool) -> int | None:
         for at, name in enumerate(names)
         if at and at not in table.text_columns and not vocabulary.is_annotation(name, located=True)
     ]
-    known = [names.index(name) for name in _COUNTS if name in names[1:]]
-    if not (known and (len(others) == 1 or names[known[0]] in _COUNTS[:5])):
+    known = [names.index(name) for name in _COUNTS if name in names]
+    if not (known and (set(others) <= set(known) or names[known[0]] in _COUNTS[:6])):
         known = others if alone and len(others) == 1 else []
     if known and wanted:
         return vocabulary.locate(table.header, wanted, "the part after #", table.name)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import pandas as pd
 
@@ -43,7 +44,10 @@ def matrix(
     large = [page for page, size in zip(pages, sizes, strict=True) if 2 * size >= max(sizes)]
     rows = _only([page for page in large if not _has(page, labels)] or large, "could be the matrix")
     beside = [] if _has(rows, labels) else [page for page in pages if _has(page, labels)]
-    table = counts.read(rows, path, part if rows.delimiter else "") or find_table(rows, labels)
+    part = part if rows.delimiter else ""  # Or it has picked the worksheet.
+    if not (table := counts.read(rows, path, part)) and part:
+        raise ValueError(f"{path.name} is one plain table, so '#{part}' picks nothing. Remove it.")
+    table = table or find_table(rows, labels)
     return table, _sheet_in(beside, labels) if beside else None
 
 
@@ -52,7 +56,7 @@ def sheet(source: str | Path, labels: Sequence[str]) -> Sheet:
     if not isinstance(pages := _open(*split(geo.local_path(source))), tuple):
         return _sheet_in(pages, labels)
     table, found = pages
-    return found if table is None or found else _sheet_of(table, labels)  # type: ignore[return-value]
+    return found or _sheet_of(cast(Table, table), labels)
 
 
 def _open(path: Path, part: str) -> list[Rows] | tuple[Table | None, Sheet | None]:

@@ -102,6 +102,7 @@ def read_cohort(
         if sheet := sheet or (None if classes else own):
             offered = join.id_columns(sheet, request.sample_id).values()
             request = replace(request, samples=dict.fromkeys(one for ids in offered for one in ids))
+            request = replace(request, facts=labels if sheet.name == table.name and not own else ())
         elif not classes:
             request = replace(request, labels=labels, facts=[*roles.values(), *_named_in(keep)])
         layout = orient(table, request, sheet.name if sheet else "")
