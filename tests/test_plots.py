@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from ordlib import measures
 from ordlib.datasets.simulated import gaussian_classes
-from ordlib.plots import boundaries, class_colours
-from ordlib.plots.style import plain_log_labels
+from ordlib.plots import boundaries, class_colours, clinic
+from ordlib.plots.style import plain_log_labels, short_names
 
 
 def colour_at(ax, x, y):
@@ -61,3 +61,21 @@ def test_a_logarithmic_axis_is_labelled_with_numbers(top):
     labels = [label.get_text() for label in ax.get_yticklabels(which="both")]
     assert {"3", "10,000"} & set(labels)
     assert "$" not in "".join(labels)
+
+
+@pytest.mark.parametrize("pattern", ["{}_{end}", "{end}_{}", "{end}_{}_{end}", "{}{end}{}{end}"])
+def test_long_names_stay_distinct(pattern):
+    end = "liver_biopsy_2019_lane_3_sorted"
+    names = [pattern.format(one, two, end=end) for one in "AB" for two in "12"]
+    short = short_names(names)
+    assert len(set(short)) == len(set(names))
+    assert max(map(len, short)) <= 28 or pattern.count("{}") == 2
+
+
+def test_an_roc_curve_has_the_area_of_its_ranks_and_the_dot_of_its_calls():
+    scale = pd.CategoricalDtype(["a", "b"], ordered=True)
+    calls = pd.DataFrame({"truth": list("aabb"), "prediction": list("abbb")}, dtype=scale)
+    calls = calls.assign(p_a=[0.9, 0.3, 0.4, 0.1], p_b=[0.1, 0.7, 0.6, 0.9])
+    _, curve, dot = clinic.roc_curves(calls, Figure().subplots()).lines
+    assert np.trapezoid(curve.get_ydata(), curve.get_xdata()) == pytest.approx(0.75, abs=0.002)
+    assert dot.get_xydata().tolist() == [[0.5, 1]]

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ordlib.plots.style import class_colours
+from ordlib.plots.style import class_colours, short_names
 
 __all__ = ["grades"]
 
@@ -59,7 +59,7 @@ def grades(calls: pd.DataFrame, truth: pd.Series | None = None, ax: Axes | None 
         keys["known grade"] = ax.add_line(Line2D(marks, rows, linestyle="", **_TRUTH))
 
     ax.set_xticks(places, [textwrap.fill(str(name), 12) for name in classes])
-    ax.set_yticks(rows, [name if len(name) < 30 else f"...{name[-26:]}" for name in calls.index])
+    ax.set_yticks(rows, short_names(calls.index))
     ax.set(xlabel="Grade", ylabel="Sample", xlim=(-0.5, len(classes) - 0.5))
     ax.set_ylim(len(calls) - 0.4, -0.6)
     ax.legend(

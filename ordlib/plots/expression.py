@@ -4,13 +4,17 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.decomposition import PCA
 
-from ordlib.plots.style import class_colours
+from ordlib.plots.style import class_colours, short_names
 
-__all__ = ["heat_map"]
+__all__ = ["heat_map", "sample_map"]
 
 _MOST_NAMED_GENES = 50
 _COLOUR_LIMIT = 2.5
+_MAPPED_GENES = 1000
+_MOST_NAMED_LEVELS = 12
 
 
 def heat_map(expression: pd.DataFrame, labels: pd.Series, ax: Axes | None = None) -> Axes:
@@ -50,9 +54,46 @@ def heat_map(expression: pd.DataFrame, labels: pd.Series, ax: Axes | None = None
     ax.set_xticks((starts + sizes / 2)[seen], [str(name) for name in sizes.index[seen]])
     n_genes = values.shape[1]
     if n_genes <= _MOST_NAMED_GENES:
-        ax.set_yticks(range(n_genes), values.columns, fontsize=8 if n_genes <= 20 else 6)
+        ax.set_yticks(range(n_genes), short_names(values.columns), size=8 if n_genes <= 20 else 6)
     ax.set(xlabel=f"Samples by {labels.name or 'class'}", ylabel="Gene")
     ax.tick_params(length=0)
     ax.tick_params(axis="x", pad=12)
     ax.spines[:].set_visible(False)
     return ax
+
+
+def sample_map(expression: pd.DataFrame, labels: pd.Series, other: pd.Series | None) -> Figure:
+    """Draw the samples on the first two principal components of the genes that vary most.
+
+    Parameters
+    ----------
+    expression : pandas.DataFrame
+        Samples in rows.
+    labels : pandas.Series
+        An ordered categorical, which colours the first panel.
+    other : pandas.Series or None
+        The batch or the like, which colours a second panel.
+    """
+    values = expression.iloc[:, np.argsort(-expression.var().to_numpy())[:_MAPPED_GENES]]
+    centred = np.nan_to_num(values.to_numpy() - values.mean().to_numpy())
+    components = PCA(2, random_state=0)
+    points = components.fit_transform(np.pad(centred, [(0, 0), (0, 1)]))  # One gene may be all.
+    panels = [(labels, class_colours(len(labels.cat.categories)), "o")]
+    if other is not None:
+        panels.append((other.astype("category"), [f"C{number}" for number in range(7)], "os^Dv"))
+    figure, axes = plt.subplots(1, len(panels), figsize=(1.4 + 2.7 * len(panels), 3.6))
+    across, up = (
+        f"Component {number} ({share:.0%} of the variance)"
+        for number, share in enumerate(components.explained_variance_ratio_, 1)
+    )
+    for ax, (kinds, colours, shapes) in zip(np.atleast_1d(axes), panels, strict=True):
+        names, dots = short_names(kinds.cat.categories, 16), []
+        for code in range(len(names)):
+            look = {"color": colours[code % len(colours)], "marker": shapes[code % len(shapes)]}
+            dots.append(ax.scatter(*points[kinds.cat.codes == code].T, 16, linewidths=0, **look))
+        ax.set(xlabel=across, ylabel=up, xticks=[], yticks=[], box_aspect=1)
+        if len(names) <= _MOST_NAMED_LEVELS:
+            columns = 2 if max(map(len, names)) > 5 else 4
+            place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": columns}
+            ax.legend(dots, names, title=kinds.name, columnspacing=0.6, handletextpad=0, **place)
+    return figure

@@ -1,6 +1,8 @@
 """One look for every figure: a colour for each classifier, and ordered colours for classes."""
 
+import os
 import zlib
+from collections.abc import Iterable
 
 import matplotlib as mpl
 import numpy as np
@@ -86,3 +88,29 @@ def classifier_colour(name: str) -> str:
 def class_colours(n_classes: int) -> list[str]:
     """Return colours that run from dark for the lowest class to light for the highest."""
     return [to_hex(colour) for colour in mpl.colormaps["viridis"](np.linspace(0, 0.92, n_classes))]
+
+
+def short_names(names: Iterable[object], width: int = 28) -> list[str]:
+    """Shorten long names for an axis by leaving out what does not tell them apart.
+
+    Examples
+    --------
+    >>> short_names(["liver_2019_batch_A_sorted.bam", "liver_2019_batch_B_sorted.bam"], 12)
+    ['…h_A_sorted…', '…h_B_sorted…']
+    """
+    whole = [str(name) for name in names]
+    shared = len(os.path.commonprefix([name for name in whole if len(name) > width]))  # noqa: RUF071
+    cut = "\N{HORIZONTAL ELLIPSIS}"
+
+    def window(name: str, start: int) -> str:
+        end = start + width - 2
+        return cut * (start > 0) + name[start:end] + cut * (end < len(name))
+
+    for shorten in (
+        lambda name: name[: width // 2] + cut + name[-width // 2 + 1 :],
+        lambda name: window(name, max(shared - 2, 0)),
+    ):
+        short = [shorten(name) if len(name) > width else name for name in whole]
+        if len(set(short)) == len(set(whole)):
+            return short
+    return whole
