@@ -85,10 +85,6 @@ class Run:
         single = isinstance(given, str) and self.path(given).is_file()
         return [self.path(str(name)) for name in ([given] if single else as_list(given))]
 
-    def place(self, given: str) -> Path | None:
-        """Return a folder to write to, named from the project's; or None if none is given."""
-        return self.root / Path(given).expanduser() if given else None
-
     def published(self, name: str) -> pd.DataFrame:
         """Return a table of a source's own figures, from ``data/published``."""
         return pd.read_csv(self.data / "published" / f"{name}.csv")

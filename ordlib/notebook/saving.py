@@ -4,23 +4,9 @@ import os
 from pathlib import Path
 
 import nbformat
+from markupsafe import Markup
 
-_PAGE = """<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><title>ordlib report</title>
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<style>
-body {{ font: 16px/1.55 system-ui, sans-serif; color: #1c1c1c; max-width: 58rem; margin: 2rem auto;
-       padding: 0 1rem; }}
-h2 {{ margin-top: 2.2rem; border-bottom: 1px solid #ddd; }}
-img {{ max-width: 100%; }}
-pre {{ white-space: pre-wrap; }}
-table {{ border: none; border-collapse: collapse; font-size: 14px; margin: 1rem 0; }}
-th, td {{ border: none; border-bottom: 1px solid #e4e4e4; padding: 0.25rem 0.7rem; }}
-.dataframe td {{ text-align: right; }}
-.output_subarea {{ overflow-x: auto; }}
-.anchor-link {{ display: none; }}
-</style></head><body>{body}</body></html>
-"""
+from ordlib.notebook import wording
 
 
 def keep_outputs(executed: str | os.PathLike[str], target: str | os.PathLike[str]) -> None:
@@ -37,7 +23,10 @@ def write_html(executed: Path, target: Path) -> None:
         cell for cell in notebook.cells if "not-in-report" not in cell.metadata.get("tags", [])
     ]
     exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
-    target.write_text(_PAGE.format(body=exporter.from_notebook_node(notebook)[0]), "utf-8")
+    body = Markup(exporter.from_notebook_node(notebook)[0])
+    title = notebook.cells[0].source.partition("\n")[0].lstrip("# ")
+    page = wording.environment().get_template("page.html").render(title=title, body=body)
+    target.write_text(page, "utf-8")
 
 
 def _cleaned(executed: str | os.PathLike[str]) -> nbformat.NotebookNode:
@@ -50,6 +39,6 @@ def _cleaned(executed: str | os.PathLike[str]) -> nbformat.NotebookNode:
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
         cell.metadata = {"tags": tags} if tags else {}
-        if "nbval-ignore-output" in tags:
+        if "nbval-ignore-output" in tags and "keep-output" not in tags:
             cell.outputs = []
     return nbformat.from_dict(notebook)
