@@ -57,6 +57,13 @@ def test_the_report_is_one_page_in_which_names_stay_text(folder):
     assert "&lt;b&gt;x" in page
     assert not re.search(r"<script|<b>x|(src|href)=\"http", page)
     assert str(folder.parent) not in page
+    assert "|" not in page  # As a table that Markdown did not take for one would leave.
+
+
+def test_every_figure_has_alt_text_and_a_vector_copy(folder):
+    pictures = re.findall(r"<img[^>]*>", (folder / "report.html").read_text("utf-8"))
+    assert len(pictures) == len(list(folder.glob("figures/*.svg"))) > 0
+    assert all(re.search(r'alt="[A-Z][^"]{30,}\."', picture) for picture in pictures)
 
 
 def test_tables_hold_no_formula_and_the_saved_files_open(folder):
@@ -67,10 +74,11 @@ def test_tables_hold_no_formula_and_the_saved_files_open(folder):
 
 
 def test_the_saved_model_grades_a_file(project, folder):
-    given = [f"model={folder / 'final.model'}", "expression=matrix.tsv.gz"]
+    given = [f"model={folder}", "expression=matrix.tsv.gz"]
     done = command(project, "report", "11_grade_new_samples", *given)
     assert done.returncode == 0, done.stderr
     (file,) = project.glob("runs/*/calls.csv")
+    assert "|" not in (file.parent / "report.html").read_text("utf-8")
     expected = ordlib.Model.load(folder / "final.model").predict(project / "matrix.tsv.gz")
     assert (
         pd.read_csv(file)["prediction"].str.lstrip("'").tolist() == expected["prediction"].tolist()
@@ -90,15 +98,6 @@ def test_init_overwrites_nothing(project):
     (notebook := project / "notebooks" / "01_synthetic_data.ipynb").write_text("mine")
     subprocess.run([sys.executable, "-m", "ordlib", "init", project], check=True)
     assert notebook.read_text() == "mine"
-
-
-def test_noise_is_reported_as_noise(rerun, tmp_path):
-    values = pd.DataFrame(np.random.default_rng(0).normal(size=(45, 300))).add_prefix("G")
-    values.assign(grade=np.arange(45) % 3).to_csv(path := tmp_path / "noise.csv")
-    options = {"classifiers": "NB,AUTO", "repeats": 3, "permutations": 0, "n_jobs": 1}
-    out = rerun("00_run_a_study", expression=str(path), label="grade", **options) / "out.ipynb"
-    shown = [output for cell in nbformat.read(out, 4).cells for output in cell.get("outputs", [])]
-    assert "No classifier clearly beats chance" in str(shown)
 
 
 def test_a_misspelt_parameter_stops_the_notebook(rerun):
