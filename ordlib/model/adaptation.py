@@ -84,15 +84,16 @@ def _what_is_left(profile: Profile, mapping: Mapping) -> tuple[dict[str, Any], l
         f"with {weight:.0%} of its weight."
     )
     if not present.all():
-        sentence += (
-            f" Their score should go with the whole one at a correlation of {agreement:.2f}."
-        )
+        sentence += f" At best, their score agrees with the whole one at r = {agreement:.2f}."
     if weight < LEAST_WEIGHT or agreement < LEAST_AGREEMENT:
         raise ValueError(
             f"Too little of the model is left. {sentence} Measure more of `model.genes`, or train "
             "on the genes that both laboratories have, with `cohort.subset(genes=...)`."
         )
     findings = [Finding(sentence)]
+    if weight < 0.1 or (present.sum() < 3 and not present.all()):
+        sentence = "So little of the model is left that its calls should be checked against labels."
+        findings.append(Finding(sentence, hazard=True))
     levels = profile.means[present], mapping.means[present]
     if present.sum() >= 5 and spearmanr(*levels, alternative="less").pvalue < 0.001:
         sentence = f"Genes that were high in training are low in the references. {CT}."

@@ -153,11 +153,12 @@ class Inputs:
         if isinstance(expression, pd.Series):
             return expression.to_frame().T
         if isinstance(expression, pd.DataFrame):
-            named = self.named
-            for table in (expression, expression.T):
-                if len(gene_names.match(named.index, joining.names(table.columns), named)):
-                    return table
-            return expression
+            named, (rows, columns) = self.named, map(joining.names, expression.axes)
+            turned = not columns.isin(named.index).any() and (
+                len(gene_names.match(named.index, rows, named))
+                > len(gene_names.match(named.index, columns, named))
+            )
+            return expression.T if turned else expression
         values = np.atleast_2d(expression)
         mend = "Give a DataFrame with the genes' names, or the path of a file."
         if not self.n_features:

@@ -70,8 +70,10 @@ class Norms:
 
     def anchored(self, everything: pd.DataFrame) -> Self:
         """Add a few high and steady genes, which show a change of scale that weak markers hide."""
-        least, most = everything.min(), everything.max()
-        steady = least[least > 2 * (most - least)].nlargest(N_ANCHORS)
+        least, most = np.fmin.reduce(everything.to_numpy()), np.fmax.reduce(everything.to_numpy())
+        steady = pd.Series(least, everything.columns)[least > 2 * (most - least)].nlargest(
+            N_ANCHORS
+        )
         floor = float(steady.min() / 2) if len(steady) else 0.0
         return replace(self, anchors=steady.index.tolist(), anchor_floor=floor)
 

@@ -64,7 +64,8 @@ def read_reference(
     genes = [chosen.get(gene, "") for gene in inputs.genes]
     signature = [chosen[gene] for gene in inputs.signature if gene in chosen]
     local = Inputs(genes, inputs.symbols, signature, name, inputs.n_features, *counting)
-    return Reference(local, table[local.named.index], findings)
+    read = local.named.index
+    return Reference(local, pd.DataFrame(table[read].to_numpy(), table.index, read), findings)
 
 
 def _on_log_scale(

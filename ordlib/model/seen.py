@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from ordlib.protocol.adapting import moments
+
 BLOCK = 8
 ENOUGH = 4  # So many distinct values, to four digits, are not shared by chance.
 
@@ -27,7 +29,8 @@ class Seen:
         """Add samples, by the genes that weigh most in the model and by some that vary most."""
         leading = [genes[at] for at in np.argsort(-abs(weights), kind="stable") if genes[at]]
         own = list(dict.fromkeys(leading))[: 8 * BLOCK]
-        others = table.drop(columns=own).std().nlargest(2 * BLOCK).index.tolist()
+        spreads = pd.Series(moments(table.to_numpy())[1], table.columns)
+        others = spreads.drop(own).dropna().nlargest(2 * BLOCK).index.tolist()
         blocks, hashes = list(self.blocks), [self.hashes]
         for some in filter(None, [own, others]):
             for part in np.array_split(some, -(-len(some) // BLOCK)):
