@@ -81,10 +81,12 @@ def test_a_resumed_run_says_how_much_it_found(tmp_path, capsys):
 
 
 OWN_CODE = """
-import numpy as np
+import functools
 from sklearn.naive_bayes import GaussianNB
 GENES, WORDS = [0, 1], {"a", "b", "c"}
-def spread(X): return X.var(0)
+@functools.cache
+def power(): return 1
+def spread(X): return X.var(0) ** power()
 def ranking(X, codes): return [spread(X)[i] + (i in GENES) + len(WORDS) for i in range(X.shape[1])]
 class Base(GaussianNB):
     shift = 1
@@ -105,7 +107,8 @@ def test_any_edit_of_a_user_s_code_is_noticed_and_a_new_kernel_is_not(name, tmp_
 
     assert run(OWN_CODE, "cell 1") == run("\n" + OWN_CODE, "cell 2") == 1
     edits = [("[0, 1]", "[0, 2]"), ("var(0)", "std(0)"), ("shift = 1", "shift = 2"), ('"c"', '"d"')]
-    assert [run(OWN_CODE.replace(*edit), "cell 1") for edit in edits] == [2, 3, 4, 5]
+    edits.append(("return 1", "return 2"))
+    assert [run(OWN_CODE.replace(*edit), "cell 1") for edit in edits] == [2, 3, 4, 5, 6]
 
 
 def test_what_cannot_be_hashed_is_never_checkpointed(tmp_path):

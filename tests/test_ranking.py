@@ -63,3 +63,10 @@ def test_each_inner_fold_is_ranked_as_if_its_samples_did_not_exist(name, seed):
 def test_with_nothing_passing_the_best_feature_is_kept():
     X = [[0, 1.0], [1, 0.0], [0, 1.1], [1, 0.2]]
     assert ranking.rank(X, [0, 0, 1, 1]).tolist() == [1]
+
+
+def test_genes_with_no_trend_tie_whatever_their_last_bits():
+    codes, generator = np.arange(30) % 3, np.random.default_rng(0)
+    peaks = 0.1 * (codes == 1)[:, None] + np.repeat(generator.normal(0, 0.01, (10, 8)), 3, axis=0)
+    nudged = peaks * (1 + 4e-16 * generator.integers(-1, 2, peaks.shape))
+    assert ranking.rank(nudged, codes, "monotonous").tolist() == list(range(8))

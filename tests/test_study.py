@@ -76,7 +76,10 @@ def test_summary_winner_and_signature(study, cohort):
     assert top["direction"] == ("up" if rises else "down")
 
 
-def test_the_best_of_many_guesses_is_put_down_to_luck(cohort):
+def test_the_best_of_many_guesses_is_put_down_to_luck():
+    # A guesser repeats itself in every fold, so the grades must not come in order.
+    generator = np.random.default_rng(0)
+    cohort = ordlib.Cohort(generator.normal(size=(60, 2)), generator.permutation(60) % 3)
     guesses = {seed: DummyClassifier(strategy="uniform", random_state=seed) for seed in range(30)}
     winner = ordlib.compare(cohort, guesses, "none", 1, n_jobs=1, progress=False).winner()
     assert winner["score"] > 1 / 3 + 0.08

@@ -123,8 +123,11 @@ class _Contents(cloudpickle.Pickler):
         return sorted(value, key=repr) if type(value) in (set, frozenset) else None
 
     def reducer_override(self, value: Any) -> Any:
+        # Nothing is ever unpickled, so `id` merely carries what is to be hashed.
         if isinstance(value, CodeType) and value.co_filename:
             return id, (value.replace(co_filename="", co_firstlineno=1),)
+        if hasattr(type(value), "cache_info"):  # functools.cache would give only its name.
+            return id, (value.__wrapped__,)
         if isinstance(value, type) and (_own(value.__module__) or "<" in value.__qualname__):
             members = {name: one for name, one in vars(value).items() if name not in _BOOKKEEPING}
             return id, (value.__qualname__, value.__bases__), members
