@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -115,16 +116,38 @@ def test_row_order_and_rounding_hardly_move_a_call(label, n_samples, n_features)
     assert changed_by_rounding(make(label), *problem) < 0.02
 
 
-@pytest.mark.parametrize("label", ["SVM", "OSVM", "POLR"])
+@pytest.mark.parametrize("model", [make("SVM"), make("SVM", C=0.01), make("OSVM")], ids=str)
 @pytest.mark.parametrize("n_values", [1, 3, 4])
-def test_exact_ties_are_settled_alike(label, n_values):
-    model, labels, new = make(label), np.arange(60) % 4, 1.1 * np.arange(n_values)[:, None]
+def test_exact_ties_are_settled_alike(model, n_values):
+    labels, new = np.arange(60) % 4, 1.1 * np.arange(n_values)[:, None]
     for seed in range(4):
         features = np.random.default_rng(seed).choice(new, 60)
         assert changed_by_rounding(model, features, labels, new) == 0
         np.testing.assert_array_equal(
             model.predict_path(features, labels, new)[0], model.predict(new)
         )
+
+
+@pytest.mark.parametrize("n_classes", range(2, 9))
+def test_with_no_signal_the_call_is_not_left_to_rounding(n_classes):
+    labels = np.arange(7 * n_classes) % n_classes
+    features = np.ones((len(labels), 1))
+    for model, expected in [
+        (make("SVM"), 0),
+        (make("POLR"), 0),
+        (make("POLR", call="thresholds"), n_classes // 2),
+    ]:
+        assert model.fit(features, labels).predict([[1]]) == expected
+    assert make("SVM").fit(features, labels).margin([[1]]) == 0
+
+
+def test_svm_z_scores_as_r_does_and_its_margin_is_the_lead():
+    features, labels, new = draw(1)
+    centre, spread = features.mean(0), features.std(0, ddof=1)
+    plain = make("SVM", gamma=0.1, standardize=False).fit((features - centre) / spread, labels)
+    *_, second, first = np.sort(plain.decision_function((new - centre) / spread)).T
+    margins = make("SVM", gamma=0.1).fit(features, labels).margin(new)
+    np.testing.assert_allclose(margins, first - second, atol=1e-5)
 
 
 def test_the_ridge_stays_near_the_exact_solution():
@@ -200,6 +223,22 @@ def test_any_base_with_probabilities(label):
     assert model.score(features, labels) > 0.9
     with pytest.raises(ValueError, match="must give probabilities"):
         make(label, base=LinearSVC()).fit(features, labels)
+
+
+def test_a_base_that_is_certain_gives_finite_odds():
+    features, labels, new = draw(2)
+    model = make("OPC", base=KNeighborsClassifier(1)).fit(features, labels)
+    assert np.isfinite(model.log_odds(new)).all()
+    nearest = KNeighborsClassifier(1).fit(features, labels).predict(new)
+    np.testing.assert_array_equal(model.predict(new), nearest)
+
+
+def test_a_circle_of_votes_goes_to_the_strongest(monkeypatch):
+    model = make("OVO").fit(*draw(0, n_classes=3)[:2])
+    # The pairs are 0-1, 0-2 and 1-2. Each class wins once, but in the last row 0 wins twice.
+    odds = np.array([[1, -1, 5], [5, -1, 1], [1, -5, 1], [-1, -1, 9]])
+    monkeypatch.setattr(model, "log_odds", lambda X: odds)
+    assert model.predict(None).tolist() == [2, 1, 0, 0]
 
 
 def test_combination_rules_follow_the_equations():

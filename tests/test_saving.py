@@ -55,6 +55,14 @@ def test_saved_models_still_give_their_calls_and_can_be_saved_again(name, tmp_pa
     assert_known_calls(Model.load(tmp_path / "again.model"), name)
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("SVM", {"ridge": 0, "tie_": 0}), ("OSVM", {"tie_": 0}), ("POLR", {"call": "probable"})],
+)
+def test_format_1_keeps_the_rules_of_its_time(name, expected):
+    assert vars(Model.load(MODELS / f"{name}.model")._grader.estimator).items() >= expected.items()
+
+
 def test_a_saved_auto_keeps_its_own_share_of_the_cuts(monkeypatch):
     fitted = make("AUTO").fit(X, Y)
     expected, saved = fitted.predict_proba(X), packed(fitted)

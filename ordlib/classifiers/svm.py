@@ -109,7 +109,7 @@ class CrammerSinger(_KernelMachine):
         Whether to z-score the features.
     tol : float, optional
         The largest violation of the optimality conditions that may remain. By default a 300th of
-        `ridge`, and at least 1e-6.
+        `ridge`, and at least 1e-6. A `C` under 1 shrinks that in proportion, as it does the scores.
     ridge : float, optional
         ``ridge / C`` is added to the training kernel's diagonal. Where no class has a majority, the
         exact scores all but tie, and more nearly the more samples there are; the ridge settles
@@ -129,7 +129,7 @@ class CrammerSinger(_KernelMachine):
         ridge = min((n_samples / 10_000) ** 3, 0.003) if self.ridge is None else self.ridge
         if isinstance(ridge, str) or not 0 <= ridge < np.inf:
             raise ValueError(f"ridge must be 0 or a positive number, not {ridge!r}.")
-        return float(ridge / self.C), float(self.tol or max(ridge / 300, 1e-6))
+        return float(ridge / self.C), float(self.tol or max(ridge / 300, 1e-6) * min(self.C, 1))
 
     def _bounds(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
         return float(self.C) * (codes == np.arange(n_classes)[:, None])
