@@ -11,7 +11,7 @@ from laboratories import GENES, QUICK, covered, elsewhere, model, patients, quie
 from sklearn.ensemble import RandomForestClassifier
 
 from ordlib import Cohort, Model, measures, train
-from ordlib.classifiers import LABELS
+from ordlib.classifiers import LABELS, make
 from ordlib.protocol.adapting import adapted
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:The model was adapted without labels")
@@ -234,3 +234,19 @@ def test_a_model_of_batches_is_told_the_batch_or_adapted(tmp_path):
     assert accuracy(quietly(pooled.adapt(REFERENCE + 9).predict, NEW + 9)) > 0.65
     with pytest.raises(ValueError, match="no batches"):
         model().predict(NEW, batch="A")
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+@pytest.mark.parametrize("genes", [0, 1, 3])
+def test_tiny_models_of_two_classes_and_bare_matrices_adapt(genes, labelled, tmp_path):
+    (table, grades), reference = patients(40, 0), REFERENCE.to_numpy()
+    classifier = make("PANEL", max_features=genes) if genes else make("ENET", n_alphas=1)
+    cohort = Cohort(table.to_numpy(), (grades > 1).to_numpy().astype(int))
+    original = quietly(train, cohort, classifier, cutoff=1, **QUICK)
+    labels = (KNOWN > 1).to_numpy().astype(int) if labelled else None
+    quietly(original.adapt, 2 * reference, labels).save(tmp_path / "tiny.model")
+    local = Model.load(tmp_path)
+    validation = quietly(local.evaluate, 2 * NEW[:60].to_numpy(), (TRUTH[:60] > 1).to_numpy() + 0)
+    assert len(local.formula().table) == genes and validation.counts["graded"] == 60
+    assert (validation.scores.loc["concordance", "value"] > 0.7) == (genes > 0)
+    assert "P(grade <= 0)" in str(local.formula())

@@ -11,6 +11,7 @@ from ordlib._plumbing.text import listing
 from ordlib.model.grader import Grader
 from ordlib.model.inputs import Inputs, labelled
 from ordlib.protocol.adapting import Mapping
+from ordlib.protocol.batches import Standardise
 
 SCALES = {
     "none": "the values as given",
@@ -55,7 +56,7 @@ class Formula:
             if isinstance(step, Mapping):
                 weights, origin = step.passed_on(weights * step.units) / step.spreads, step.means
                 bounds = origin + step.bounds * step.spreads
-            else:
+            elif isinstance(step, Standardise):
                 factors, origin = step.factors[batch], step.means[batch]
                 weights, bounds = weights * factors, origin + (bounds - step.centre) / factors
         if grader.calibration is None:

@@ -38,7 +38,7 @@ def grade(
         named = [batch] * len(expected) if told else samples.batches
         batches = np.array([batch_code(name, model.batches) for name in named])
         expected = ~np.isnan(grader.prepare(np.zeros(expected.shape), batches))
-    table = inputs.read(samples, expected.any(0), ready, [*also, *norms.anchors])
+    table = inputs.read(samples, expected.max(0), ready, [*also, *norms.anchors])
     values = table.reindex(columns=genes).to_numpy()
 
     # The norms are in a laboratory's own units, but batches share theirs.

@@ -79,7 +79,7 @@ class Inputs:
         """Return whatever was given as a table with samples in rows."""
         if isinstance(expression, str | os.PathLike):
             hints = [*(self.counted_genes or self.named.index), *self.named]
-            found = readers.read_samples(expression, hints, **layout)
+            found = readers.read_samples(os.fspath(expression), hints, **layout)
             samples = Samples(found.expression, Path(expression).name, found.symbols)
             samples.findings += found.notes
         elif layout:

@@ -147,7 +147,8 @@ def train(
         "versions": archive.versions(),
         "fingerprint": cohort.fingerprint(),
     }
-    inputs = Inputs.of(cohort, final.needed, final.leading if selects(final.estimator) else [])
+    signature = final.leading if selects(final.estimator) else final.leading[:0]
+    inputs = Inputs.of(cohort, final.needed, signature)
     expected = ~np.isnan(final.prepare(np.zeros_like(values), batches))
     norms = Norms.of(values, expected, profile).anchored(cohort.expression)
     if batches is not None:  # A batch's means are no surer than its own samples make them.
@@ -175,7 +176,8 @@ def _like_the_final(confidence: np.ndarray, experiment: Experiment, final: Fitte
     """Return out-of-fold confidences that are on the scale of the final fit's."""
     if not len(final.places):  # It is equally sure of all, so it declines none.
         return np.zeros_like(confidence)
-    if not isinstance(net := final.estimator, ElasticNetOdds):
+    net: Any = final.estimator
+    if not isinstance(final.estimator, ElasticNetOdds):
         return confidence
     # Each fold chose its own penalty, and the penalty sets how sure a fit is. So all get the final
     # one, raised as the noise in a correlation rises with fewer samples.
