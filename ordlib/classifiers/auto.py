@@ -113,7 +113,6 @@ class Auto(CalibratedRidge):
 
     has_formula = False
     learns = (*CalibratedRidge.learns, "cut_coef_", "cut_thresholds_", "cut_share_")
-    cut_share_ = 1 / 3  # What a model saved without one was fitted with.
 
     def __init__(
         self, costs: measures.Costs = None, balanced: bool = True, random_state: int | None = None
