@@ -43,9 +43,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
 
 
-def test_the_manual_explains_every_parameter_of_the_main_notebook():
-    cells = nbformat.read(ROOT / "notebooks" / "00_run_a_study.ipynb", 4).cells
+@pytest.mark.parametrize("number", ["00", "11", "13", "15"])
+def test_the_manual_explains_every_parameter_of_the_notebooks_for_users(number):
+    (notebook,) = ROOT.glob(f"notebooks/{number}_*.ipynb")
+    cells = nbformat.read(notebook, 4).cells
     (source,) = [cell.source for cell in cells if "parameters" in cell.metadata.get("tags", [])]
-    manual = (ROOT / "docs" / "your-data.md").read_text("utf-8")
+    manual = "".join(
+        (ROOT / "docs" / page).read_text("utf-8") for page in ("your-data.md", "running.md")
+    )
     names = re.findall(r"^(\w+) =", source, re.MULTILINE)
     assert [name for name in names if not re.search(f"`{name}[`=]", manual)] == []
