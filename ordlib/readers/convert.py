@@ -56,10 +56,8 @@ def convert(table: Table, layout: Layout, request: Request) -> Samples:
     else:
         reasons |= {at: WORDS for at in table.text_columns if reasons.get(at) in (None, CLINICAL)}
         reasons |= dict.fromkeys(naming, OWN)
-    samples, genes = (
-        np.delete(range(len(ids)), list(aside)),
-        np.delete(range(len(names)), list(reasons)),
-    )
+    samples = np.delete(range(len(ids)), list(aside))
+    genes = np.delete(range(len(names)), list(reasons))
     values = faults = np.empty((len(samples), len(genes)))
     if values.size:
         rows, columns = (genes, samples) if in_rows else (samples, genes)
@@ -68,21 +66,17 @@ def convert(table: Table, layout: Layout, request: Request) -> Samples:
 
     # Then by content. Without any number, words or a missing id mean units, remarks or the like.
     stray, measured = faults == TEXT, ~np.isnan(values)
-    blank = ~measured.any(axis=1) & (
-        stray.any(axis=1) | np.array([not ids[at] for at in samples], bool)
-    )
-    is_sample = ~(blank | features.sums(values)) | np.array(
-        [ids[at] in known for at in samples], bool
-    )
+    own_ids = pd.Index(ids, dtype="str")[samples]
+    blank = ~measured.any(axis=1) & (stray.any(axis=1) | (own_ids == ""))
+    is_sample = ~(blank | features.sums(values)) | own_ids.isin(known)
     stray[~is_sample] = False
     wordy, total = stray.any(axis=0), features.sums(values.T)
     if request.genes:  # What a model does not need cannot stand in its way.
         wordy[wordy] = [names[at] not in request.genes for at in genes[wordy]]
     else:
         wordy[wordy] = stray[:, wordy].sum(axis=0) > measured[:, wordy].sum(axis=0)
-    reasons |= dict.fromkeys(genes[wordy].tolist(), WORDS) | dict.fromkeys(
-        genes[total].tolist(), TOTALS
-    )
+    reasons |= dict.fromkeys(genes[wordy].tolist(), WORDS)
+    reasons |= dict.fromkeys(genes[total].tolist(), TOTALS)
     aside |= set(samples[~is_sample].tolist())
     if not ((is_gene := ~(wordy | total)).all() and is_sample.all()):
         values, faults = (cells[np.ix_(is_sample, is_gene)] for cells in (values, faults))
@@ -92,7 +86,7 @@ def convert(table: Table, layout: Layout, request: Request) -> Samples:
             f"{table.name} has no expression values: its columns are text, clinical or nameless. "
             f"Give the matrix first, and then the sample sheet.{table.body.caveat}"
         )
-    index = joining.sample_ids([ids[at] for at in samples], table.name)
+    index = joining.sample_ids(own_ids[is_sample], table.name)
     expression = pd.DataFrame(values, index, pd.Index(names, dtype="str")[genes], copy=False)
     if (stray := faults == TEXT).any():
         sample, gene = np.unravel_index(stray.argmax(), stray.shape)
@@ -116,9 +110,8 @@ def convert(table: Table, layout: Layout, request: Request) -> Samples:
         notes += features.about_strangers(expression, genes, np.array(list(reasons), int))
     facts = sorted(at for at, reason in reasons.items() if reason not in (NAMELESS, TOTALS))
     if in_rows:
-        sheet = pd.DataFrame(
-            [table.row(at) for at in facts], [names[at] for at in facts], range(len(ids)), "str"
-        ).T
+        cells = [table.row(at) for at in facts]
+        sheet = pd.DataFrame(cells, [names[at] for at in facts], range(len(ids)), "str").T
     else:
         sheet = table.frame(facts)
     symbols = _symbols(table, sorted(aside - naming), row_ids) if in_rows else None
@@ -150,10 +143,9 @@ def _row_ids(table: Table, layout: Layout, request: Request) -> list[str]:
         none = _NO_ID | {"0"} if "entrez" in table.header[place].lower() else _NO_ID
         ids = [one or ("" if cell in none else cell) for one, cell in zip(ids, cells, strict=True)]
     named = list(filter(None, ids))
-    narrow = len(table.header) - len({*table.text_columns, *places}) < 2
-    if 2 * len(set(named)) <= len(named) > 0 and (
-        narrow or any(map(vocabulary.names_samples, table.header))
-    ):
+    long = len(table.header) - len({*table.text_columns, *places}) < 2
+    long |= any(map(vocabulary.names_samples, table.header))
+    if long and 0 < 2 * len(set(named)) <= len(named):
         raise ValueError(
             f"{table.name} lists its genes again and again, as if it had a row for each gene in "
             "each sample. Make it a matrix, with a column for each sample."

@@ -38,12 +38,8 @@ def read(rows: Rows, path: Path, wanted: str, alone: bool = False) -> Table | No
     names = _STAR if first[0] == "N_unmapped" else ["gene", "symbol", "count"]
     names = ["gene", "count"] if len(first) == 2 else names
     counted = is_number(first[-1]) and (names is _STAR or not any(map(is_number, first[1:-1])))
-    if (
-        counted
-        and first[0]
-        and not vocabulary.names_ids(first[0])
-        and {*map(len, top.values())} == {len(names)}
-    ):
+    headed = not first[0] or vocabulary.names_ids(first[0])
+    if counted and not headed and {*map(len, top.values())} == {len(names)}:
         rows = rows.take([start, *range(start, len(rows.lines))])
         rows.lines[0] = "\t".join(names)  # HTSeq and STAR write no header.
     elif not (alone or any({*map(vocabulary.words, cells)} & {*_COUNTS} for cells in top.values())):
@@ -93,8 +89,8 @@ def read_folder(folder: Path, wanted: str, sheets: Collection[Path]) -> Table:
     kinds = (
         [one for one in paths if re.search(rf"(?i)({end})(\.gz)?$", one.name)] for end in _FILES
     )
-    chosen = next(filter(None, kinds), [])
-    first, ids, names, columns, skipped = None, [], [], [], []
+    chosen, ids = next(filter(None, kinds), []), list[str]()
+    first, names, columns, skipped = None, [], [], []
     for path in (path for path in chosen if path.resolve() not in sheets):
         if not (rows := delimited.read(path)).lines:
             raise ValueError(f"{path} is empty. Count that sample again, or remove the file.")
@@ -122,9 +118,7 @@ def read_folder(folder: Path, wanted: str, sheets: Collection[Path]) -> Table:
     rows_of_counts = zip(starts, np.stack(columns, axis=1), strict=True)
     lines = ["\t".join([start, *counts.tolist()]) for start, counts in rows_of_counts]
     if used := {path.parent for path in chosen} - {folder}:
-        skipped += sorted(
-            {path.parent.name for path in paths if path.parent not in {folder, *used}}
-        )
+        skipped += sorted(one.name for one in {path.parent for path in paths} - {folder, *used})
     if skipped:
         sentence = f"Passed over in {folder.name}, as not one sample's counts: {listing(skipped)}."
         first.notes.append(Finding(sentence, hazard=True))

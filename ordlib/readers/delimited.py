@@ -10,14 +10,18 @@ from pathlib import Path
 from ordlib.readers import files
 from ordlib.readers.table import Rows
 
+_NAME = re.compile(r'"([^"\t]*)"')
+
 
 def read(path: Path) -> Rows:
     """Return the rows of a text file."""
     content = files.read_text(path)
     if "\r" in content:
         content = content.replace("\r\n", "\n").replace("\r", "\n")
-    delimiter = _delimiter(content[:3_000_000])
-    lines = iter((content if delimiter == "\t" else content.replace("\t", " ")).split("\n"))
+    delimiter = _delimiter(content[:1_000_000])
+    # Popped one by one, so that each row takes the memory of the line before it.
+    stack = (content if delimiter == "\t" else content.replace("\t", " ")).split("\n")[::-1]
+    lines = (stack.pop() for _ in range(len(stack)))
     del content
     found = {
         at: row for at, row in _records(lines, delimiter, path.name) if row and not row.isspace()
@@ -27,7 +31,7 @@ def read(path: Path) -> Rows:
 
 def _delimiter(start: str) -> str:
     """Return the separator that most lines have; of several, the one that they have most evenly."""
-    start = "\n".join(line for line in start.split("\n", 300)[:300] if line[:1] != "#")
+    start = "\n".join([line for line in start.split("\n") if line[:1] != "#"][:100])
     lines = re.sub(r'(?<![^\t;,| \n])"[^"]*"', "x", start).split("\n")
     lines = [line.strip(" ") for line in lines if line.strip()]
     body = lines[len(lines) // 3 :]
@@ -48,8 +52,11 @@ def _records(lines: Iterator[str], delimiter: str, name: str) -> Iterator[tuple[
             yield place, (row := line.replace(delimiter, "\t"))
             continue
         # R quotes only the names, and splitting the numbers is far quicker than parsing them.
-        runs_on = line.count('"') % 2 == 1
-        end = len(line) if runs_on or delimiter == " " else line.rindex('"') + 1
+        end = len(line) if delimiter == " " else line.rindex('"') + 1
+        if delimiter != " " and (name_only := _NAME.fullmatch(line, 0, end)):
+            yield place, (row := name_only[1] + line[end:].replace(delimiter, "\t"))
+            continue
+        end = len(line) if (runs_on := line.count('"', 0, end) % 2) else end
         parts = chain([line[:end].strip(" ")], lines if runs_on else [])
         reader = csv.reader(
             (f"{part}\n" for part in parts), delimiter=delimiter, skipinitialspace=True

@@ -49,10 +49,10 @@ def ruled_out(names: list[str], request: Request, mixed: bool, file: str) -> dic
 def sums(values: np.ndarray) -> np.ndarray:
     """Tell which of the first and last rows is the sum of all the others, whatever its name."""
     found = np.zeros(len(values), bool)
-    if min(values.shape) > 3:
-        halves = np.nansum(values[:, :200], axis=0) / 2
-        for at in [*range(len(values))[:_EDGE], *range(len(values))[-_EDGE:]]:
-            found[at] = np.count_nonzero(halves) > 3 and np.allclose(values[at, :200], halves, 1e-3)
+    some = values[:, :: max(1, values.shape[1] // 30)]
+    if len(some) > 3 and np.count_nonzero(halves := np.nansum(some, axis=0) / 2) > 3:
+        ends = [*range(len(some))[:_EDGE], *range(len(some))[-_EDGE:]]
+        found[ends] = np.isclose(some[ends], halves, rtol=1e-3).all(axis=1)
     return found
 
 

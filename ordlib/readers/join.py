@@ -21,7 +21,7 @@ _TCGA |= {"10": "Blood Derived Normal", "11": "Solid Tissue Normal"}
 
 
 class _Way(NamedTuple):
-    """How a column joins. The best is exact, has each id once, and is more than bare numbers."""
+    """How a column joins. Its `flaws`, worst first: bare numbers, a need for rules, repeats."""
 
     flaws: tuple[bool, bool, bool]
     lost: int
@@ -37,13 +37,10 @@ def merge(first: Sheet, second: Sheet) -> Sheet:
         once = once.rename(columns={name: spelt.get(fold(name), name) for name in once.columns})
         for key in once.columns.intersection(many.columns):
             if (vocabulary.names_ids(key) or not key) and once[key].is_unique:
-                both = many.merge(
-                    once[[key, *once.columns.difference(many.columns, sort=False)]], "left", key
-                )
-                both = pd.concat([both, once[~once[key].isin(many[key])]], ignore_index=True)
-                return Sheet(
-                    f"{first.name} with {second.name}", both, first.caveat or second.caveat
-                )
+                added = once[[key, *once.columns.difference(many.columns, sort=False)]]
+                rows = [many.merge(added, "left", key), once[~once[key].isin(many[key])]]
+                name = f"{first.name} with {second.name}"
+                return Sheet(name, pd.concat(rows, ignore_index=True), first.caveat)
     raise ValueError(
         f"{first.name} and {second.name} cannot be joined: they need an id column of the same "
         "name, such as PATIENT_ID, and one of them must have each id once."
@@ -60,11 +57,8 @@ def id_columns(sheet: Sheet, sample_id: str) -> dict[int, list[str]]:
     named = [at for at, name in enumerate(header) if vocabulary.names_ids(name)]
     # Ages and row numbers would match numbered samples or genes by accident.
     counting = columns[0][:3] in (["0", "1", "2"], ["1", "2", "3"])
-    worded = [
-        at
-        for at, ids in columns.items()
-        if len(set(ids)) > len(ids) / 4 and any(map(is_text, ids[:20]))
-    ]
+    worded = [at for at, ids in columns.items() if any(map(is_text, ids[:20]))]
+    worded = [at for at in worded if 4 * len(set(columns[at])) > len(columns[at])]
     return {at: columns[at] for at in [*named, *[0] * (not (named and counting)), *worded]}
 
 
@@ -78,13 +72,10 @@ def id_column(sheet: Sheet, ids: pd.Index, sample_id: str, matrix: str) -> int:
         found, exact = np.full(len(ids), -1), ids.isin(keys).sum()
         if exact or joining.related(keys[:100], ids):
             found = joining.match(ids, keys)[0]
-        joined, count = keys[found[found >= 0]], np.count_nonzero(found >= 0)
-        flaws = (
-            all(map(str.isdecimal, joined)),
-            2 * exact < count,
-            cells[cells.isin(joined)].has_duplicates,
-        )
-        return _Way(flaws, len(ids) - count, at, np.where(found < 0, -1, rows[found]))
+        joined = keys[found[found >= 0]]
+        repeats = cells[cells.isin(joined)].has_duplicates
+        flaws = all(map(str.isdecimal, joined)), 2 * exact < len(joined), repeats
+        return _Way(flaws, len(ids) - len(joined), at, np.where(found < 0, -1, rows[found]))
 
     ways = [way(at) for at in offered]
     if not (most := len(ids) - min(one.lost for one in ways)):
@@ -111,9 +102,9 @@ def by_sample(
     sheet: Sheet, column: int, ids: pd.Index, decisive: Sequence[str], keep: Any
 ) -> tuple[pd.DataFrame, list[Finding]]:
     """Return a row of the sheet for each sample. Rows of one sample must agree in `decisive`."""
-    keys, notes = joining.names(sheet.frame.iloc[:, column]), []
+    keys = joining.names(sheet.frame.iloc[:, column])
     found, rules = joining.match(ids, distinct := keys.unique())
-    notes += map(Finding, rules)
+    notes = [Finding(rule) for rule in rules]
     if nameless := sum(not is_missing(cell) for cell in sheet.frame[decisive[0]][keys == ""]):
         sentence = f"Ignored in {sheet.name}, for want of a sample id: {counted(nameless, 'row')}."
         notes.append(Finding(sentence, hazard=True))
@@ -139,15 +130,15 @@ def _agreeing(
     frame: pd.DataFrame, repeated: pd.Index, decisive: Sequence[str], keep: Any, name: str
 ) -> pd.DataFrame:
     """Narrow each sample's rows to those that are kept, of the primary disease, and filled in."""
-    tests = [lambda rows: kept(rows, keep)] * bool(as_list(keep))
-    for column in frame.columns[frame.columns.str.endswith("is_primary_disease")]:  # The GDC's.
-        tests.append(lambda rows, at=column: rows[at].map(fold) != "false")
-    tests += [
-        lambda rows, at=column: ~rows[at].astype(object).map(is_missing) for column in decisive
-    ]
+    primary = frame.columns[frame.columns.str.endswith("is_primary_disease")]  # The GDC's.
+    tests = [kept(frame, keep)] if as_list(keep) else []
+    tests += [frame[column].map(fold) != "false" for column in primary]
+    tests += [~frame[column].astype(object).map(is_missing) for column in decisive]
+    left = np.ones(len(frame), bool)
     for test in tests:
-        passed = test(frame).astype(bool)
-        frame = frame[passed.to_numpy() >= passed.groupby(level=0).transform("max").to_numpy()]
+        passed = pd.Series(test.to_numpy(bool) & left, frame.index)
+        left &= (passed == passed.groupby(level=0).transform("max")).to_numpy()
+    frame = frame[left]
     for column in decisive:
         cells = frame.loc[repeated, column].astype(object)
         answers = cells.map(lambda cell: "" if is_missing(cell) else fold(cell))

@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from ordlib._plumbing.text import fold, is_missing
 #: Why a cell is no number, if it is not simply missing.
 TEXT, UNDETECTED = 1, 2
 
-_BLOCK_CELLS = 200_000
+_BLOCK_CELLS = 120_000  # Small enough for pandas to reuse its buffers.
 _UNDETECTED = re.compile(
     r"undet(ermined|ected)?|not detected|no c[tq]|fail(ed)?|invalid|< ?l?lo[dq]"
 )
@@ -40,18 +40,24 @@ def spread(items: Sequence[_Item], count: int) -> Sequence[_Item]:
     return items[:: max(1, len(items) // max(1, count))]
 
 
-def parse(lines: list[str], decimal: str, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return the values in lines of equally many cells, and which are `TEXT` or `UNDETECTED`."""
-    width = lines[0].count("\t") + 1
-    comma = (decimal or _decimal_mark(lines, width, name)) == ","
+def parse(
+    lines: list[str], decimal: str, name: str, cut: Callable[[str], str] = str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the values in lines, and which are `TEXT` or `UNDETECTED`.
+
+    `cut` takes the cells that are wanted from a line, equally many from each.
+    """
+    width = cut(lines[0]).count("\t") + 1
+    comma = (decimal or _decimal_mark(lines, cut, width, name)) == ","
     # The longer side is most likely the genes, and a sample's values are used together.
-    values = np.empty((len(lines), width), order="F" if len(lines) > width else "C")
-    faults = np.zeros_like(values, np.int8)
-    step = max(1, _BLOCK_CELLS // width)
+    order: Literal["F", "C"] = "F" if len(lines) > width else "C"
+    values = np.empty((len(lines), width), order=order)
+    faults = np.zeros(values.shape, np.int8, order)
+    step, gaps = max(1, _BLOCK_CELLS // width), False
     for start in range(0, len(lines), step):
         rows = slice(start, start + step)
         # As one long column, since pandas is slow on many columns.
-        block = "\t".join([*lines[rows], ""]).encode()
+        block = "\t".join([*map(cut, lines[rows]), ""]).encode()
         cells = pd.read_csv(
             io.BytesIO(block.translate(bytes.maketrans(b".,", b",.")) if comma else block),
             sep="\x1f",
@@ -60,9 +66,13 @@ def parse(lines: list[str], decimal: str, name: str) -> tuple[np.ndarray, np.nda
             quoting=csv.QUOTE_NONE,
             skip_blank_lines=False,
             low_memory=False,
+            na_filter=gaps,  # It costs a quarter more, so it waits for the first odd cell.
+            na_values=["", "NA", "NaN", "null"],
+            keep_default_na=False,
         )["cell"]
         if cells.dtype.kind not in "fiu":
-            cells, faults[rows].flat = _unusual(cells.astype("str"))
+            cells, found = _unusual(cells.astype("str"))
+            faults[rows], gaps = found.reshape(-1, width), True
         values[rows] = cells.to_numpy(float).reshape(-1, width)
     return values, faults
 
@@ -81,11 +91,13 @@ def _unusual(cells: pd.Series) -> tuple[pd.Series, np.ndarray]:
     return values, faults * values.isna().to_numpy()
 
 
-def _decimal_mark(lines: list[str], width: int, name: str) -> str:
+def _decimal_mark(lines: list[str], cut: Callable[[str], str], width: int, name: str) -> str:
     """Return the mark that most cells prove. Refuse if 1,234 could be one or a thousand."""
-    marked = [line for line in lines if "." in line or "," in line]
-    some = [*spread(marked, 3000 // width), *spread(lines, 3000 // width)]
-    cells = list(filter(is_number, dict.fromkeys(map(str.strip, "\t".join(some).split("\t")))))
+    some = "\t".join(map(cut, spread(lines, 5000 // width)))
+    if "." not in some and "," not in some:  # In counts, only a few lines may have a mark.
+        marked = [line for line in map(cut, lines) if "." in line or "," in line]
+        some = "\t".join([some, *spread(marked, 5000 // width)])
+    cells = list(filter(is_number, dict.fromkeys(map(str.strip, some.split("\t")))))
     doubtful = [found for cell in cells if (found := _EITHER_WAY.fullmatch(cell))]
     # A mark that occurs twice in a cell separates thousands.
     votes = Counter(

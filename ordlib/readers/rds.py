@@ -50,7 +50,8 @@ def _parts(found: Any) -> tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]:
     if not isinstance(assays, dict):
         assays = {str(number): assay for number, assay in enumerate(assays, start=1)}
     ids, about = found.NAMES, found.elementMetadata
-    if hasattr(ranges := getattr(found, "rowRanges", None), "elementMetadata"):
+    if hasattr(found, "rowRanges"):
+        ranges = found.rowRanges
         ids = (ranges.partitioning if hasattr(ranges, "partitioning") else ranges.ranges).NAMES
         about = ranges.elementMetadata
     return assays, _frame(about, ids), _frame(found.colData, found.colData.rownames)

@@ -23,9 +23,8 @@ class Stored(Table):
             raise ValueError(f"{name} is empty.")
         header = ["", *names(cells.columns).tolist()]
         self.cells = cells.set_axis(range(1, len(header)), axis=1).reset_index(names=0)
-        super().__init__(
-            header, Rows(name, [""] * len(cells), range(1, len(cells) + 1)), first_sample
-        )
+        body = Rows(name, [""] * len(cells), range(1, len(cells) + 1))
+        super().__init__(header, body, first_sample)
 
     def row(self, at: int) -> list[str]:
         """Return a row as text."""
@@ -76,9 +75,8 @@ def layer(layers: Sequence[str], wanted: str, name: str) -> tuple[str, str]:
         raise ValueError(f"{name} has no matrix '{wanted}', only {listing(layers, 20)}.")
     chosen = layers[found[0]]
     others = [f"{name}#{other}" for other in layers if other != chosen]
-    return chosen, f"The values are the matrix '{chosen}'" + (
-        f"; there is also {listing(others)}." if others else "."
-    )
+    also = f"; there is also {listing(others)}" if others else ""
+    return chosen, f"The values are the matrix '{chosen}'{also}."
 
 
 def _column(cells: pd.Series) -> Any:

@@ -103,12 +103,13 @@ class Table:
         self, rows: Sequence[int], places: Sequence[int], decimal: str
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the numbers in some rows and columns; see `numbers.parse`."""
-        lines = self.body.take(rows).lines
-        if places[0] + len(places) == len(self.header):
-            lines = [line.split("\t", places[0])[-1] for line in lines]
-        else:
-            lines = ["\t".join(map(line.split("\t").__getitem__, places)) for line in lines]
-        return numbers.parse(lines, decimal, self.name)
+
+        def cut(line: str) -> str:
+            if places[0] + len(places) == len(self.header):
+                return line.split("\t", places[0])[-1]
+            return "\t".join(map(line.split("\t").__getitem__, places))
+
+        return numbers.parse([self.body.lines[at] for at in rows], decimal, self.name, cut)
 
 
 class Sheet(NamedTuple):
