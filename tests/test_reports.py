@@ -5,13 +5,14 @@ import os
 import re
 import shutil
 import sys
+from tempfile import TemporaryDirectory
 
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from jupyter_client.manager import start_new_kernel
+from jupyter_client import KernelManager
 
 import ordlib
 from ordlib.datasets.simulated import expression_like
@@ -81,10 +82,15 @@ def lab(tmp_path_factory):
     (1.5 * both.expression[1::2] + random.normal(size=30)).to_csv(project / "theirs.csv")
     sheet[1::2].to_csv(project / "their_sheet.csv")
     environment = {name: value for name, value in os.environ.items() if name != "ORDLIB_RUN"}
-    manager, client = start_new_kernel(cwd=project / "lab", env=environment)
-    yield Lab(project, client)
-    client.stop_channels()
-    manager.shutdown_kernel(now=True)
+    with TemporaryDirectory() as private:  # Short, as a socket's path must be.
+        manager = KernelManager(transport="ipc", ip=f"{private}/kernel")
+        manager.start_kernel(cwd=project / "lab", env=environment)
+        client = manager.blocking_client()
+        client.start_channels()
+        client.wait_for_ready(timeout=120)
+        yield Lab(project, client)
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
 
 
 @pytest.fixture(scope="module")
@@ -178,6 +184,14 @@ def test_a_model_of_noise_carries_its_caution_to_the_grading(lab):
     shown = lab.run_all("11", model=f"runs/{lab.folder(shown).name}", expression="matrix.csv")
     lab.folder(shown)
     assert "Do not rely on these grades" in shown
+
+
+def test_a_model_of_the_first_release_still_grades(lab):
+    fixtures = ROOT / "tests" / "fixtures" / "models"
+    given = {"model": fixtures / "NB.model", "expression": fixtures / "samples.csv"}
+    shown = lab.run_all("11", **{name: str(path) for name, path in given.items()})
+    assert "saved with no test against chance" in shown
+    assert len(pd.read_csv(lab.folder(shown) / "calls.csv")) == 8
 
 
 def test_batches_are_held_out_with_their_assumption(lab):

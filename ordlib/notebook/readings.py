@@ -53,6 +53,8 @@ def samples(cohort: ordlib.Cohort, model: ordlib.Model | None = None) -> SimpleN
     Those that may have misled a `model` trained on it go into its notes.
     """
     columns = cohort.associations().dropna(subset="p")
+    if cohort.groups is not None:
+        columns = columns.drop(cohort.groups.name, errors="ignore")
     copies = columns["strength"] > RESTATED
     telling = columns[~copies & (columns["adjusted_p"] < LEVEL)]
     rows = {"Samples": cohort.labels.value_counts(sort=False)}

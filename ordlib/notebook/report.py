@@ -10,6 +10,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import matplotlib.pyplot as plt
 import pandas as pd
 from IPython import get_ipython
 
@@ -129,6 +130,8 @@ class Report(Run):
 
     def show(self, name: str, *, alt: str = "") -> None:
         """Save the current figure under this name, also as SVG, and show it."""
+        if not self._facts:
+            plt.close()  # It is of an earlier run.
         self._require_finished()
         super().show(name, alt=alt)
 
