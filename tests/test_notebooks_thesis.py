@@ -1,56 +1,208 @@
-"""Replays of the notebooks on the thesis."""
+"""The notebooks on the thesis: replays of their stored results, and runs with other parameters.
 
-from conftest import replayed
-from replays import STAND_INS, downloads, findings
+nbval checks all that a notebook derives from its stored results. A replay checks the results
+themselves, by calling the notebook's own function for the first repeat of each.
+"""
+
+import shutil
+import warnings
+
+import matplotlib.pyplot as plt
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import ROOT
+from replays import downloads, findings
+
+from ordlib import classifiers, stats
+from ordlib.notebook import Run, store, verdicts
+from ordlib.notebook.estimates import all_of, intervals, within
+
+KEYS = ["dataset", "case", "classifier", "ranking", "size", "panel", "row"]
+KEYS += ["draw", "repeat", "fold", "sample"]
+MACHINES = r"SVM|h = "  # Their solvers stop at a tolerance, so rounding can move a few calls.
 
 
-def test_synthetic_data(rerun):
-    folder = rerun("01_synthetic_data", repeats=2, n_jobs=1)
-    replayed(folder, "01_synthetic_data/draws", ["dataset", "repeat", "classifier"])
+@pytest.fixture
+def namespace(monkeypatch):
+    """The variables of a notebook that runs in this process, and leaves no settings behind."""
+    for variable in ("ORDLIB_REPRODUCE", "ORDLIB_RECOMPUTE", "ORDLIB_RUN"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+    monkeypatch.setattr(pd, "set_option", lambda *_: None)
+    monkeypatch.setattr(Run, "show", lambda *_, **__: plt.close())  # Rendering is the slow part.
+    with plt.rc_context({"backend": "agg"}):
+        yield {}
+
+
+def cells_of(name):
+    cells = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4).cells
+    return [cell.source for cell in cells if cell.cell_type == "code"]
+
+
+@pytest.fixture
+def replay(namespace, monkeypatch):
+    """Return a function that replays a notebook's results, with some of their settings changed."""
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr(Run, "export", lambda *_: None)
+
+    def run(notebook, only="", **changes):
+        replayed = []
+
+        def stored(run, name, compute, /, available=True, **settings):
+            stem = ROOT / "data" / "results" / (name if "/" in name else f"{notebook}/{name}")
+            kept = store.load(stem)
+            if "/" not in name and name.startswith(only):
+                settings |= {key: changes[key] for key in changes.keys() & settings}
+                assert_same(compute(**settings), kept)
+                replayed.append(name)
+            return kept
+
+        monkeypatch.setattr(Run, "stored", stored)
+        parameters, *cells = cells_of(notebook)
+        last = max(index for index, cell in enumerate(cells) if "run.stored(" in cell)
+        exec(f"{parameters}\nn_jobs = 1", namespace)
+        for cell in cells[: last + 1]:
+            if "run.show(" not in cell:
+                exec(cell, namespace)
+        assert replayed
+
+    return run
+
+
+def assert_same(fresh, kept):
+    """Compare the SVMs by their share of equal calls or by score, and all else exactly."""
+    if isinstance(fresh, pd.DataFrame):
+        fresh = fresh.reset_index(drop=not any(fresh.index.names))
+    else:
+        fresh, kept = fresh.predictions, kept.predictions
+    keys = [key for key in KEYS if key in fresh]
+    kept = fresh[keys].merge(kept, on=keys, how="left", validate="one_to_one")[fresh.columns]
+    names = fresh.get("classifier", pd.Series("", fresh.index))
+    loose = names.str.contains(MACHINES)
+    assert len(fresh) > 0
+    rounded = 2e-3 if "PC 1" in fresh else 1e-6  # Stored to three decimals.
+    pd.testing.assert_frame_equal(fresh[~loose], kept[~loose], check_dtype=False, atol=rounded)
+    for name, rows in fresh[loose].groupby("classifier"):
+        if "prediction" in rows:
+            # One moved call in an inner fold can change the genes, and so a whole outer fold.
+            least = 0.99 if (rows["ranking"] == "none").all() else 0.9
+            assert (rows["prediction"] == kept.loc[rows.index, "prediction"]).mean() >= least, name
+        else:
+            scores = rows.drop(columns=keys)
+            assert abs(scores - kept.loc[rows.index, scores.columns]).max(axis=None) < 0.005, name
+
+
+def test_synthetic_data(replay):
+    sets = store.settings_of(ROOT / "data/results/01_synthetic_data/draws")["sets"]
+    two = {name: sets[name] for name in ("Synthetic I", "Subtypes")}
+    replay("01_synthetic_data", repeats=1, sets=two)
 
 
 @downloads
-def test_cohorts(rerun):
-    folder = rerun("02_cohorts")
-    for name in ["leukemia", *STAND_INS]:
-        replayed(folder, f"02_cohorts/{name}", ["row"], tolerance=1e-3)
+def test_cohorts(replay):
+    replay("02_cohorts", shuffles=2)
 
 
 @downloads
-def test_comparison(rerun):
-    folder = rerun("03_comparison", repeats=2, draws=2, n_jobs=1)
-    others = [
-        "synthetic_1",
-        "synthetic_2",
-        "tuned_on_m_cd",
-        "tuned_on_r_int",
-        "prostate_by_patient",
-    ]
-    for name in STAND_INS + others:
-        replayed(folder, f"03_comparison/{name}")
-    replayed(folder, "03_comparison/draws", ["dataset", "draw", "classifier"])
+def test_comparison(replay):
+    replay("03_comparison", repeats=1, draws=1, gaps=[1, 2])
 
 
 @downloads
-def test_monotonicity(rerun):
-    folder = rerun("04_monotonicity", repeats=2, classifiers="NB,COVO", n_jobs=1)
-    for name in STAND_INS:
-        replayed(folder, f"04_monotonicity/genes_{name}", ["ranking", "panel", "row"])
+def test_monotonicity(replay):
+    replay("04_monotonicity", draws=1)
 
 
-def test_learning_curves(rerun):
+def test_learning_curves(replay):
+    replay("05_learning_curves", repeats=1, sizes=[1, 2, 3, 20, 200])
+
+
+@pytest.mark.parametrize(
+    ("label", "fault"),
+    [("SVM", {"C": 2}), ("OSVM", {"h": 0.5}), ("CNB", {"base": classifiers.make("OVA")})],
+)
+def test_a_replay_fails_on_a_changed_classifier(replay, monkeypatch, label, fault):
+    small = {"repeats": 1, "sizes": [3, 20], "classifiers": [label]}
+    replay("05_learning_curves", "synthetic_1", **small)
+    monkeypatch.setitem(classifiers._TABLE, label, (classifiers._TABLE[label][0], fault))
+    with pytest.raises(AssertionError):
+        replay("05_learning_curves", "synthetic_1", **small)
+
+
+@downloads
+def test_a_replay_on_a_cohort_fails_on_a_changed_machine(replay, monkeypatch):
+    monkeypatch.setitem(classifiers._TABLE, "SVM", (classifiers._TABLE["SVM"][0], {"C": 0.3}))
+    with pytest.raises(AssertionError, match="SVM"):
+        replay("03_comparison", "prostate", repeats=1, classifiers=["SVM"])
+
+
+FEW = {"classifiers": ["OVA", "CNB"], "costs": "quadratic", "seed": 1, "n_jobs": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("01_synthetic_data", FEW | {"repeats": 2, "per_class": 20}),
+        (
+            "03_comparison",
+            FEW | {"repeats": 2, "per_class": 20, "draws": 2, "cohorts": ["leukemia"]},
+        ),
+        ("04_monotonicity", FEW | {"repeats": 2, "cohorts": ["leukemia"]}),
+        ("05_learning_curves", FEW | {"repeats": 2, "per_class": 300, "every_size_to": 3}),
+        ("07_class_boundaries", FEW | {"per_class": 30}),
+    ],
+)
+def test_other_parameters_reach_verdicts(namespace, tmp_path, monkeypatch, name, parameters):
+    shutil.copytree(ROOT / "data" / "published", tmp_path / "data" / "published")
+    monkeypatch.chdir(tmp_path)
+    for index, cell in enumerate(cells_of(name)):
+        exec(cell, namespace)
+        namespace.update(parameters if index == 0 else {})
+    assert verdicts.found
+    assert not (tmp_path / "data" / "results").exists()
+
+
+def test_cost_matrices_through_papermill(rerun):
     folder = rerun(
-        "05_learning_curves", repeats=2, every_size_to=3, larger_sizes=[20, 40], n_jobs=1
+        "06_cost_matrices", classifier="COVO", costs="quadratic", per_class=40, repeats=2
     )
-    for name in ["synthetic_1", "synthetic_2"]:
-        replayed(folder, f"05_learning_curves/{name}", ["classifier", "size", "repeat"])
+    assert "**Does not hold:** Class 1 survives linear costs" in findings(folder)
 
 
-def test_cost_matrices(rerun):
-    folder = rerun("06_cost_matrices", classifier="COVO", per_class=40, repeats=2)
-    assert "55.2% with linear costs" in findings(folder)
+def test_the_legible_part_of_table_4_4_fits_the_published_means():
+    published = ROOT / "data" / "published"
+    means = pd.read_csv(published / "thesis_scores.csv").query("ranking == 'monotonous'")
+    means = means.set_index(["dataset", "measure", "classifier"])["mean_percent"]
+    tests = pd.read_csv(published / "thesis_ovarian_tests.csv")
+    assert len(tests) == 82
+    for dataset, measure, first, second, t in tests.itertuples(index=False):
+        assert np.sign(t) == np.sign(
+            means[dataset, measure, first] - means[dataset, measure, second]
+        )
 
 
-def test_class_boundaries(rerun):
-    folder = rerun("07_class_boundaries", classifiers="NB,CNB", per_class=60, costs="quadratic")
-    assert "one-vs-all collapses: agrees" in findings(folder)
+def test_intervals_keep_their_level():
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 400))).rename_axis(columns="draw")
+    rows = intervals(noise)
+    assert 0.92 < ((rows["low"] < 0) & (rows["high"] > 0)).mean() < 0.98
+    assert tuple(intervals(noise[0], n_folds=3)[1:]) == stats.interval(noise[0], 3)
+
+
+@pytest.mark.parametrize(
+    ("ends", "verdict"),
+    [
+        ([(1, 2), (0.5, 2.5)], True),
+        ([(1, 2), (-1, 1)], None),
+        ([(-1, 1), (3, 4)], False),
+        ([(0, 0)], False),
+        ([(np.nan, np.nan)], None),
+        ([], None),
+    ],
+)
+def test_a_claim_holds_only_if_every_interval_is_inside(ends, verdict):
+    rows = pd.DataFrame(ends, columns=["low", "high"])
+    assert within(rows, 0, 3) is verdict
+    assert all_of(True, verdict) is verdict
+    assert all_of(None, False, verdict) is False
