@@ -30,7 +30,7 @@ def differences(table: pd.DataFrame, label: str) -> np.ndarray:
         ax.hlines(heights, part["low"], part["high"], colours)
         ax.scatter(part["value"], heights, 16, colours)
         if "published" in part:
-            ax.scatter(part["published"], heights, 24, "k", "x", linewidths=1)
+            ax.scatter(part["published"], heights, 24, "k", marker="x", linewidths=1)
         ax.set_title(f"{row}: {MEASURE_TITLES.get(column, column)}", size=9)
     axes[0, 0].set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.4, -0.6))
     figure.supxlabel(label, size="medium")
