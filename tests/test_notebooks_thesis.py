@@ -6,6 +6,9 @@ themselves, by calling the notebook's own function for the first repeat of each.
 
 import shutil
 import warnings
+from functools import cache
+from itertools import takewhile
+from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import nbformat
@@ -15,7 +18,7 @@ import pytest
 from conftest import ROOT
 from replays import downloads, findings
 
-from ordlib import classifiers, stats
+from ordlib import classifiers, datasets, measures, stats
 from ordlib.notebook import Run, store, verdicts
 from ordlib.notebook.estimates import all_of, intervals, within
 
@@ -54,7 +57,8 @@ def replay(namespace, monkeypatch):
             stem = ROOT / "data" / "results" / (name if "/" in name else f"{notebook}/{name}")
             kept = store.load(stem)
             if "/" not in name and name.startswith(only):
-                settings |= {key: changes[key] for key in changes.keys() & settings}
+                for key in changes.keys() & settings:
+                    settings[key] = narrowed(settings[key], changes[key])
                 assert_same(compute(**settings), kept)
                 replayed.append(name)
             return kept
@@ -69,6 +73,13 @@ def replay(namespace, monkeypatch):
         assert replayed
 
     return run
+
+
+def narrowed(setting, change):
+    """Replace a number, or keep only the named entries of a list or a mapping."""
+    if isinstance(setting, dict):
+        return {name: setting[name] for name in change}
+    return [one for one in setting if one in change] if isinstance(setting, list) else change
 
 
 def assert_same(fresh, kept):
@@ -95,9 +106,39 @@ def assert_same(fresh, kept):
 
 
 def test_synthetic_data(replay):
-    sets = store.settings_of(ROOT / "data/results/01_synthetic_data/draws")["sets"]
-    two = {name: sets[name] for name in ("Synthetic I", "Subtypes")}
-    replay("01_synthetic_data", repeats=1, sets=two)
+    replay("01_synthetic_data", repeats=1, sets=["Subtypes"])  # 03 replays Synthetic I and II.
+
+
+def test_the_sums_by_hand_are_the_librarys(namespace, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    for cell in takewhile(lambda cell: "ranking." not in cell, cells_of("01_synthetic_data")):
+        if "run.show(" not in cell:
+            exec(cell, namespace)
+    taught = SimpleNamespace(**namespace)
+    for name, counts in taught.matrices.items():
+        by_hand = taught.by_matrix(counts) | taught.by_pairs(taught.answers[name])
+        for measure in ("balanced_accuracy", "m_cd", "r_int"):
+            assert by_hand[measure] == pytest.approx(getattr(measures, measure)(counts))
+
+    def fitted(label):
+        return classifiers.make(label).fit(taught.X, taught.y)
+
+    product = taught.b[:-1] * (1 - taught.b[1:])
+    probabilities = {
+        "NB": taught.posterior,
+        "OPC": -np.diff(taught.b),
+        "OPC-product": product / product.sum(),
+        "POLR": np.diff(taught.at_most, prepend=0),
+    }
+    for label, by_hand in probabilities.items():
+        assert fitted(label).predict_proba(taught.new)[0] == pytest.approx(by_hand), label
+    scores = taught.svm.decision_function(taught.new)[0]
+    assert scores == pytest.approx(taught.weights.to_numpy() @ taught.nearness)
+    least_risk = 1 + taught.summed_risks(taught.axis).argmin(1)
+    assert (fitted("COVO").predict(taught.axis) == least_risk).all()
+    calls = {label: fitted(label).predict(taught.new).item() for label in classifiers.THESIS}
+    assert {calls[label] for label in ("NB", "OVO", "OVA", "OPC", "POLR")} == {1}
+    assert {calls[label] for label in ("OPC-product", "CNB", "COVO")} == {2}
 
 
 @downloads
@@ -138,6 +179,12 @@ def test_a_replay_on_a_cohort_fails_on_a_changed_machine(replay, monkeypatch):
         replay("03_comparison", "prostate", repeats=1, classifiers=["SVM"])
 
 
+@cache
+def few_genes(name, load=datasets.load):
+    cohort = load(name)
+    return cohort.subset(cohort.expression.index[::2], cohort.expression.columns[:200])
+
+
 FEW = {"classifiers": ["OVA", "CNB"], "costs": "quadratic", "seed": 1, "n_jobs": 1}
 
 
@@ -157,6 +204,7 @@ FEW = {"classifiers": ["OVA", "CNB"], "costs": "quadratic", "seed": 1, "n_jobs":
 def test_other_parameters_reach_verdicts(namespace, tmp_path, monkeypatch, name, parameters):
     shutil.copytree(ROOT / "data" / "published", tmp_path / "data" / "published")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(datasets, "load", few_genes)
     for index, cell in enumerate(cells_of(name)):
         exec(cell, namespace)
         namespace.update(parameters if index == 0 else {})
