@@ -105,14 +105,12 @@ class Cohort:
         ids, features = joining.sample_ids(table.index, "the expression"), _features(table)
         raw, unmeasured = joining.join(labels, ids, "labels", by_id)
         values = joining.numbers(table)
-        self._naming = symbols, annotation_table(annotation)
-        if (
-            self._naming[1] is not None
-            and not features.isin(joining.names(self._naming[1].keys())).any()
-        ):
+        self._naming = symbols, (annotated := annotation_table(annotation))
+        known = features if annotated is None else joining.names(annotated.keys())
+        if not features.isin(known).any():
             raise ValueError(
-                f"The annotation is for ids like {listing(list(self._naming[1].keys())[:3])}, and "
-                f"has none of the features, which are named like {listing(features, 3)}."
+                f"The annotation is for ids like {listing(known[:3])}, and has none of the "
+                f"features, which are named like {listing(features, 3)}."
             )
 
         reasons = dict.fromkeys(ids.difference(raw.index, sort=False), "not in the sample sheet")
@@ -213,22 +211,15 @@ class Cohort:
             found = gene_names.match(wanted, features, None, self.symbols)
             if len(absent := wanted.difference(found["gene"], sort=False)):
                 raise ValueError(f"These genes are not in the cohort: {listing(absent, 20)}.")
-            found = found.iloc[
-                np.argsort(wanted.unique().get_indexer(found["gene"]), kind="stable")
-            ]
+            found = found.set_index("gene").loc[wanted]
             features = pd.Index(found["feature"].unique(), name="feature")
         if not len(rows) or features.empty:
             raise ValueError("A subset needs at least one sample and one gene.")
         names = ("labels", "groups", "batches", "sheet", "depths")
-        by_sample = {name: getattr(self, name) for name in names}
-        part = self._with(
-            self.expression.iloc[rows][features],
-            symbols=self.symbols[features],
-            **{
-                name: None if whole is None else whole.iloc[rows]
-                for name, whole in by_sample.items()
-            },
-        )
+        wholes = {name: whole for name in names if (whole := getattr(self, name)) is not None}
+        parts = {name: whole.iloc[rows] for name, whole in wholes.items()}
+        parts["symbols"] = self.symbols[features]
+        part = self._with(self.expression.iloc[rows][features], **parts)
         part.notes.append(
             f"This is a subset: {len(rows):,} of {counted(len(ids), 'sample')}, and "
             f"{len(features):,} of {counted(len(self.symbols), 'feature')}."

@@ -103,10 +103,7 @@ def _starts(name: str) -> list[str]:
 _RULES: dict[str, tuple[Callable[[str], str], Callable[[str], list[str]]]] = {
     "in any letter case": (fold, lambda name: [fold(name)]),
     "without leading zeros, R's X or punctuation": (_tidy, lambda name: [_tidy(name)]),
-    "by the file's name, without its folder and endings": (
-        _tidy,
-        lambda name: [_tidy(file_stem(name))],
-    ),
+    "by the file's name, without folder and endings": (_tidy, lambda one: [_tidy(file_stem(one))]),
     "by the start of the TCGA barcode": (_tidy, _barcodes),
     "without a suffix": (_tidy, _starts),
 }

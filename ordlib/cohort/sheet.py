@@ -1,8 +1,8 @@
-"""The sample sheet: its columns' types, choosing samples by it, and what goes with the label."""
+"""The sample sheet: finding and typing its columns, choosing samples, what goes with the label."""
 
-import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
 import numpy as np
@@ -15,23 +15,46 @@ from ordlib._plumbing.text import as_list, fold, is_missing, listing, number, te
 MOST_CODES = 8
 
 
+def words(name: str) -> str:
+    """Return a column name without case and punctuation: ``Tumor_Stage`` is ``tumor stage``."""
+    return re.sub(r"[\W_]+", " ", fold(name)).strip()
+
+
+def matches(names: Sequence[str], wanted: str) -> list[int]:
+    """Return where a name stands: as it is spelt, or else in another case or punctuation."""
+    for spelling in (str, fold, words):
+        key = spelling(wanted.strip())
+        if key and (found := [at for at, name in enumerate(names) if spelling(name) == key]):
+            return found
+    return []
+
+
+def locate(names: Sequence[str], wanted: str, argument: str, file: str, hint: str = "") -> int:
+    """Return the one column that an argument names, or list the columns that exist."""
+    if len(found := matches(names, wanted)) > 1:
+        raise ValueError(f"{file} has {len(found)} columns called '{wanted}'. Rename all but one.")
+    if found:
+        return found[0]
+
+    def likeness(name: str) -> tuple[int, bool, float]:
+        """Put a shared word before shared letters: "stage" is not a slip for "age"."""
+        one, other = words(wanted), words(name)
+        shared = len({*one.split()} & {*other.split()})
+        return shared, len(one) > 2 and one in other, SequenceMatcher(None, one, other).ratio()
+
+    names = [name for name in [*names[:500], *names[500:][-500:]] if name]
+    best = max(names, key=likeness, default="")
+    problem = f"has no column '{wanted}' for {argument}" if wanted else f"needs {argument}=..."
+    guess = f" Did you mean '{best}'?" if wanted and likeness(best) >= (0, False, 0.8) else ""
+    shown = listing(names, 120 if len(names) <= 120 else 40)
+    raise ValueError(f"{file} {problem}.{guess} Its columns are {shown}.{hint}")
+
+
 def column(sheet: pd.DataFrame, name: Any, argument: str) -> pd.Series:
-    """Return the column that an argument names, in any letter case."""
-    names = [text(one) for one in sheet.columns]
-    for spelling in (text, fold):
-        places = [place for place, one in enumerate(names) if spelling(one) == spelling(name)]
-        if len(places) == 1:
-            return sheet.iloc[:, places[0]]
-    if not names:
+    """Return the column that an argument names."""
+    if sheet.columns.empty:
         raise ValueError(f"{argument} names the column '{name}', but the cohort has no sheet.")
-    if places:
-        raise ValueError(f"{argument} names '{name}', and the sheet has several such columns.")
-    close = difflib.get_close_matches(text(name), names, n=1)
-    raise ValueError(
-        f"{argument} names '{name}', which is not in the sheet."
-        + (f" Did you mean '{close[0]}'?" if close else "")
-        + f" Its columns are {listing(names, 20)}."
-    )
+    return sheet.iloc[:, locate(list(map(text, sheet.columns)), text(name), argument, "The sheet")]
 
 
 def typed(sheet: pd.DataFrame) -> pd.DataFrame:
@@ -97,13 +120,11 @@ def _association(cells: pd.Series, codes: np.ndarray) -> tuple[str, int, float, 
 
     codes, cells = codes[cells.notna()], cells.dropna()
     measured = cells.dtype.kind in "fiuM" and cells.nunique() > MOST_CODES
-    levels = (
-        pd.qcut(cells.rank(), 5, duplicates="drop") if measured else cells.map(fold)
-    ).factorize()[0]
+    bins = pd.qcut(cells.rank(), 5, duplicates="drop") if measured else cells.map(fold)
+    levels = bins.factorize()[0]
     n_samples, n_levels = len(cells), len(set(levels))
-    if n_levels < 2 or len(set(codes)) < 2 or n_levels > n_samples / 2:
-        kind = "constant" if n_levels < 2 or len(set(codes)) < 2 else "identifier"
-        return kind, n_samples, np.nan, np.nan, np.nan
+    if (constant := n_levels < 2 or len(set(codes)) < 2) or n_levels > n_samples / 2:
+        return "constant" if constant else "identifier", n_samples, np.nan, np.nan, np.nan
     if measured:
         strength, p = spearmanr(cells.rank(), codes)
     else:

@@ -40,11 +40,9 @@ def symbols(features: Iterable[str], own: Any = None, annotation: Any = None) ->
     for table in (own, annotation_table(annotation)):
         if table is not None:
             given = {text(key): text(gene) for key, gene in table.items() if not is_missing(gene)}
-            places = [place for place, name in enumerate(ids) if name in given]
-            for place, gene in zip(
-                places, _resolved([given[ids[at]] for at in places]), strict=True
-            ):
-                found[place] = gene
+            given = {name: given[name] for name in ids if name in given}
+            given = dict(zip(given, _resolved(list(given.values())), strict=True))
+            found = list(map(given.get, ids, found))
     return pd.Series(found, pd.Index(ids, dtype="str", name="feature"), "str", "symbol")
 
 
@@ -133,12 +131,9 @@ def _by_id(kind: str) -> dict[str, str]:
 def _by_name() -> dict[str, str]:
     """A current symbol wins over another gene's earlier one, and an ambiguous one is left out."""
     human = _human()
-    earlier = human.assign(previous=human["previous"].str.upper().str.split("|")).explode(
-        "previous"
-    )
-    earlier = earlier.drop_duplicates(["previous", "symbol"]).drop_duplicates(
-        "previous", keep=False
-    )
+    earlier = human.assign(previous=human["previous"].str.upper().str.split("|"))
+    earlier = earlier.explode("previous").drop_duplicates(["previous", "symbol"])
+    earlier = earlier.drop_duplicates("previous", keep=False)
     pairs = zip(earlier["previous"], earlier["symbol"], strict=True)
     names = {old: new for old, new in pairs if not _NOT_HUMAN.fullmatch(old)}
     return names | {key: name for name in human["symbol"] for key in (name, name.upper())}

@@ -9,6 +9,7 @@ import pandas as pd
 from ordlib._plumbing.text import counted, listing
 from ordlib.cohort import joining
 from ordlib.cohort.findings import Finding
+from ordlib.cohort.sheet import words
 from ordlib.readers import features, vocabulary
 from ordlib.readers.features import CLINICAL, NAMELESS, OWN, TOTALS, WORDS
 from ordlib.readers.numbers import TEXT, UNDETECTED, is_number
@@ -156,7 +157,7 @@ def _row_ids(table: Table, layout: Layout, request: Request) -> list[str]:
 def _symbols(table: Table, aside: list[int], ids: list[str]) -> pd.Series | None:
     """Return the file's own symbols by id. GCT files often have them as the description."""
     places = [at for at in aside if vocabulary.names_symbols(table.header[at])]
-    places += [at for at in aside if vocabulary.words(table.header[at]) == "description"]
+    places += [at for at in aside if words(table.header[at]) == "description"]
     for cells in table.columns(places[:1]):
         symbols = pd.Series(cells, ids, dtype="str").drop("", errors="ignore")
         symbols = symbols[~(symbols.isin([*_NO_ID, "na"]) | symbols.index.duplicated())]

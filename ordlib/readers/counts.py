@@ -10,6 +10,7 @@ import numpy as np
 from ordlib._plumbing.text import listing
 from ordlib.cohort.findings import Finding
 from ordlib.cohort.joining import file_stem
+from ordlib.cohort.sheet import locate, words
 from ordlib.readers import delimited, files, vocabulary
 from ordlib.readers.numbers import is_number
 from ordlib.readers.table import Rows, Table, find_table
@@ -42,7 +43,7 @@ def read(rows: Rows, path: Path, wanted: str, alone: bool = False) -> Table | No
     if counted and not headed and {*map(len, top.values())} == {len(names)}:
         rows = rows.take([start, *range(start, len(rows.lines))])
         rows.lines[0] = "\t".join(names)  # HTSeq and STAR write no header.
-    elif not (alone or any({*map(vocabulary.words, cells)} & {*_COUNTS} for cells in top.values())):
+    elif not (alone or any({*map(words, cells)} & {*_COUNTS} for cells in top.values())):
         return None
     table = find_table(rows)
     if (column := _column(table, wanted, alone)) is None:
@@ -66,7 +67,7 @@ def read(rows: Rows, path: Path, wanted: str, alone: bool = False) -> Table | No
 
 def _column(table: Table, wanted: str, alone: bool) -> int | None:
     """Return the column of counts, if the table is about one sample."""
-    names = [vocabulary.words(name) for name in table.header]
+    names = [words(name) for name in table.header]
     if vocabulary.names_samples(names[0]):
         return None
     others = [
@@ -78,7 +79,7 @@ def _column(table: Table, wanted: str, alone: bool) -> int | None:
     if not (known and (set(others) <= set(known) or names[known[0]] in _COUNTS[:6])):
         known = others if alone and len(others) == 1 else []
     if known and wanted:
-        return vocabulary.locate(table.header, wanted, "the part after #", table.name)
+        return locate(table.header, wanted, "the part after #", table.name)
     return known[0] if known else None
 
 

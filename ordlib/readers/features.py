@@ -9,8 +9,9 @@ import pandas as pd
 
 from ordlib._plumbing.text import counted, listing
 from ordlib.cohort.findings import Finding
+from ordlib.cohort.sheet import matches
 from ordlib.readers.orient import Request
-from ordlib.readers.vocabulary import is_clinical, is_total, matches
+from ordlib.readers.vocabulary import is_clinical, is_total
 
 # Why a row or column is no gene. `OWN` is for the ids, the label and the like.
 OWN, EXCLUDED, WORDS = "", "on request", "as they hold text"

@@ -9,11 +9,10 @@ import pandas as pd
 from ordlib._plumbing.text import as_list, counted, fold, is_missing, listing
 from ordlib.cohort import joining
 from ordlib.cohort.findings import Finding
-from ordlib.cohort.sheet import kept
+from ordlib.cohort.sheet import kept, locate, words
 from ordlib.readers import vocabulary
 from ordlib.readers.numbers import is_text
 from ordlib.readers.table import Sheet
-from ordlib.readers.vocabulary import locate, words
 
 # The two digits after the patient in a TCGA barcode.
 _TCGA = {"01": "Primary Tumor", "02": "Recurrent Tumor", "06": "Metastatic"}

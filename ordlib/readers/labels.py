@@ -8,8 +8,9 @@ import pandas as pd
 from ordlib._plumbing.text import counted, listing
 from ordlib.cohort import Cohort
 from ordlib.cohort.findings import Finding
+from ordlib.cohort.sheet import locate, matches, words
 from ordlib.readers.table import Sheet
-from ordlib.readers.vocabulary import locate, matches, names_patients, words
+from ordlib.readers.vocabulary import names_patients
 from ordlib.scales import stage_from_tnm
 
 _TISSUE = re.compile(

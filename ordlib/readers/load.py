@@ -8,9 +8,9 @@ from typing import cast
 import pandas as pd
 
 from ordlib._plumbing.text import listing
+from ordlib.cohort.sheet import matches
 from ordlib.readers import counts, delimited, files, gct, geo, h5ad, rds, workbook
 from ordlib.readers.table import Rows, Sheet, Table, find_table
-from ordlib.readers.vocabulary import matches
 
 _STORED = {".h5ad": h5ad.read, ".rds": rds.read}
 

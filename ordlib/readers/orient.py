@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from ordlib._plumbing.text import listing
 from ordlib.cohort.joining import related
+from ordlib.cohort.sheet import locate, matches, words
 from ordlib.readers import vocabulary
 from ordlib.readers.numbers import spread
 from ordlib.readers.table import Table, are_ids
-from ordlib.readers.vocabulary import is_annotation, locate, matches, names_ids, words
+from ordlib.readers.vocabulary import is_annotation, names_ids
 
 _GENE_ID = re.compile(r"ENS[A-Z]*[GT]\d{11}|.*_at$|ILMN_\d|A_\d\d_P|hsa-|N[MR]_\d")
 _SAMPLE_ID = re.compile(r"GSM\d|TCGA[-.]|[SED]RR\d|.*\.(bam|cel|CEL)")

@@ -61,11 +61,9 @@ def _frame(table: Any, ids: Any) -> pd.DataFrame:
     """Return the plain columns of Bioconductor's DataFrame, whose cells may be anything."""
     if not isinstance(ids, np.ndarray):
         raise TypeError("The rows have no names.")
-    columns = dict(table.listData)
     plain = np.ndarray | pd.api.extensions.ExtensionArray
-    return pd.DataFrame(
-        {k: v for k, v in columns.items() if isinstance(v, plain) and v.ndim == 1}, ids
-    )
+    columns = {name: one for name, one in dict(table.listData).items() if isinstance(one, plain)}
+    return pd.DataFrame({name: one for name, one in columns.items() if one.ndim == 1}, ids)
 
 
 def _dense(assay: Any) -> np.ndarray:

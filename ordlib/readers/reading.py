@@ -111,10 +111,8 @@ def read_cohort(
         del table
 
         if classes:
-            sheet, source = (
-                join.by_position(classes, ids, path.name, name),
-                f"{path.name}, by position",
-            )
+            sheet = join.by_position(classes, ids, path.name, name)
+            source = f"{path.name}, by position"
         elif sheet:
             column = join.id_column(sheet, ids, request.sample_id, name)
             heading = f"'{sheet.frame.columns[column]}'".replace("''", str(column + 1))
@@ -126,12 +124,7 @@ def read_cohort(
         raw, about_labels = label_column(frame, labels, sheet)
         try:
             groups = frame[roles["group"]] if "group" in roles else None
-            options: dict[str, Any] = {
-                "merge": merge,
-                "drop": drop,
-                "transform": transform,
-                "keep": keep,
-            }
+            options = {"merge": merge, "drop": drop, "transform": transform, "keep": keep}
             options |= {"batch": roles.get("batch"), "symbols": symbols, "annotation": annotation}
             cohort = Cohort(values, raw, order, groups, sheet=frame, **options)
         except ValueError as error:
@@ -175,9 +168,8 @@ def read_samples(
         found = convert(table, orient(table, request), request)
     raw = found.expression
     values, names = preprocess.average_repeats(raw.to_numpy(), raw.columns)
-    return found._replace(
-        expression=pd.DataFrame(values, raw.index, names.rename("feature"), copy=False)
-    )
+    averaged = pd.DataFrame(values, raw.index, names.rename("feature"), copy=False)
+    return found._replace(expression=averaged)
 
 
 def read_expression(

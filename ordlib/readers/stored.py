@@ -9,9 +9,10 @@ import pandas as pd
 from ordlib._plumbing.text import listing, text
 from ordlib.cohort.findings import Finding
 from ordlib.cohort.joining import names
+from ordlib.cohort.sheet import matches
 from ordlib.readers import files, numbers
 from ordlib.readers.table import Rows, Sheet, Table
-from ordlib.readers.vocabulary import matches, names_symbols
+from ordlib.readers.vocabulary import names_symbols
 
 
 class Stored(Table):

@@ -12,8 +12,9 @@ import pandas as pd
 
 from ordlib._plumbing.text import counted
 from ordlib.cohort.findings import Finding
+from ordlib.cohort.sheet import matches
 from ordlib.readers import files, numbers
-from ordlib.readers.vocabulary import matches, names_ids
+from ordlib.readers.vocabulary import names_ids
 
 # A sentence, a key with its value, a starred remark, or the fence around a pasted table.
 _FOOTNOTE = re.compile(r"\s*(\S+ \S+ \S|\S+: |[*`])")

@@ -1,10 +1,9 @@
-"""Names of columns: what they tell, and finding the one that a user means."""
+"""What the names of columns tell."""
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
-from ordlib._plumbing.text import fold, listing
+from ordlib.cohort.sheet import words
 
 _SAMPLE = re.compile(
     r"(sample|patient|subject|case|specimen|array|participant|donor|individual|geo)s? ?(geo )?"
@@ -41,11 +40,6 @@ _CLINICAL = (
     r"|treatment|therapy|response|outcome|diagnosis|score|nodes?|label|class|group|cohort"
     r"|psa|npi|ki.?67|tmb)\b"
 )
-
-
-def words(name: str) -> str:
-    """Return a column name without case and punctuation: ``Tumor_Stage`` is ``tumor stage``."""
-    return re.sub(r"[\W_]+", " ", fold(name)).strip()
 
 
 def names_samples(name: str) -> bool:
@@ -102,33 +96,3 @@ def is_clinical(name: str) -> bool:
     if re.search(_CLINICAL, spaced):
         return len(spaced.split()) <= 6 and not re.search(r"\d{3}|\bclass [iv]+\b|-os\b", spaced)
     return bool(_SAMPLE.fullmatch(spaced))
-
-
-def matches(names: Sequence[str], wanted: str) -> list[int]:
-    """Return where a name stands: as it is spelt, or else in another case or punctuation."""
-    for spelling in (str, fold, words):
-        key = spelling(wanted.strip())
-        if key and (found := [at for at, name in enumerate(names) if spelling(name) == key]):
-            return found
-    return []
-
-
-def locate(names: Sequence[str], wanted: str, argument: str, file: str, hint: str = "") -> int:
-    """Return the one column that an argument names, or list the columns that exist."""
-    if len(found := matches(names, wanted)) > 1:
-        raise ValueError(f"{file} has {len(found)} columns called '{wanted}'. Rename all but one.")
-    if found:
-        return found[0]
-
-    def likeness(name: str) -> tuple[int, bool, float]:
-        """Put a shared word before shared letters: "stage" is not a slip for "age"."""
-        one, other = words(wanted), words(name)
-        shared = len({*one.split()} & {*other.split()})
-        return shared, len(one) > 2 and one in other, SequenceMatcher(None, one, other).ratio()
-
-    names = [name for name in [*names[:500], *names[500:][-500:]] if name]
-    best = max(names, key=likeness, default="")
-    problem = f"has no column '{wanted}' for {argument}" if wanted else f"needs {argument}=..."
-    guess = f" Did you mean '{best}'?" if wanted and likeness(best) >= (0, False, 0.8) else ""
-    shown = listing(names, 120 if len(names) <= 120 else 40)
-    raise ValueError(f"{file} {problem}.{guess} Its columns are {shown}.{hint}")

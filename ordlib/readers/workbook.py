@@ -27,10 +27,9 @@ def read(path: Path, wanted: str) -> list[Rows]:
             _measure(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             titles = book.sheet_names
+            name = path.name + "#" * (len(titles) > 1)
             pages = [
-                _rows(
-                    book.get_sheet_by_name(one.name), path.name + f"#{one.name}" * (len(titles) > 1)
-                )
+                _rows(book.get_sheet_by_name(one.name), name + one.name * (len(titles) > 1))
                 for one in book.sheets_metadata
                 if fold(one.name) == fold(wanted)
                 or (not wanted and one.visible == SheetVisibleEnum.Visible)

@@ -183,14 +183,8 @@ def _dukes(spellings: Sequence[str]) -> Scale | None:
 
 
 def _worded(spellings: Sequence[str]) -> Scale | None:
-    words = {
-        spelling: re.sub(
-            r" (grade|risk|stage|differentiated)$",
-            "",
-            re.sub("[_-]", " ", _KEY.sub("", fold(spelling))),
-        )
-        for spelling in spellings
-    }
+    spaced = {key: re.sub("[_-]", " ", _KEY.sub("", fold(key))) for key in spellings}
+    words = {key: re.sub(" (grade|risk|stage|differentiated)$", "", spaced[key]) for key in spaced}
     for name, levels in _WORDS.items():
         synonyms = [entry.split("|") for entry in levels]
         rank_of = {word: rank for rank, entry in enumerate(synonyms) for word in entry}

@@ -116,23 +116,16 @@ def _same(first: Any, second: Any) -> bool:
 def _covers(name: Any, spelling: Any) -> bool:
     """Tell whether a class that the user names takes in a spelling, as III does Stage 3c."""
     wide, narrow = level(name), level(spelling)
-    return (
-        wide is not None
-        and narrow is not None
-        and wide.rank == narrow.rank
-        and wide.detail in ("", narrow.detail)
-        and (wide.family == narrow.family or "" in (wide.family, narrow.family))
-    )
+    if not (wide and narrow and wide.rank == narrow.rank and wide.detail in ("", narrow.detail)):
+        return False
+    return wide.family == narrow.family or "" in (wide.family, narrow.family)
 
 
 def _labelled(seen: list[str], declared: list[Any]) -> list[str]:
     """Return the spellings that are labels. "None" is one beside "mild", or where declared."""
     named = {fold(name) for name in declared}
-    present = [
-        spelling
-        for spelling in seen
-        if fold(spelling) in named or not (is_missing(spelling) or not_assessed(spelling))
-    ]
+    unknown = {one for one in seen if is_missing(one) or not_assessed(one)}
+    present = [one for one in seen if fold(one) in named or one not in unknown]
     none = [spelling for spelling in seen if fold(spelling) == "none"]
     if none and present and not declared and recognise(present + none):
         return present + none
