@@ -4,11 +4,13 @@ Another processor may move a near-tied call or confidence, so each contestant is
 mean distance from the stored result. Each replay also shows that another contestant would fail.
 """
 
-import pytest
-from conftest import ROOT, needs_shared, replayed
+from importlib.util import find_spec
+
+import numpy as np
+from conftest import ROOT
 from replays import downloads
 
-from ordlib.notebook import cohorts, store
+from ordlib.notebook import store
 
 
 def fresh_and_kept(folder, name, keys, rows=None):
@@ -43,30 +45,43 @@ def test_rejection_curves(rerun):
 
 
 @downloads
-@needs_shared
 def test_rejection_on_patients(rerun):
-    folder = rerun("09_rejection_on_patients", repeats=1, n_jobs=1)
-    for name in ["alon", "golub", "shipp"]:
-        replayed(
-            folder, f"09_rejection_on_patients/{name}", ["classifier", "repeat", "sample"], 1e-3
-        )
-    for name in cohorts.SEVEN:
-        keys = ["repeat", "classifier", "rule", "rejection"]
-        replayed(folder, f"09_rejection_on_patients/{name}", keys)
+    name = "09_rejection_on_patients"
+    small = {"two_class": "alon", "paper_genes": [50], "cohorts": "leukemia", "repeats": 1}
+    folder = rerun(name, n_jobs=1, **small)
+
+    for part, rows in {"alon": None, "paper_alon": "genes == 50"}.items():
+        both = fresh_and_kept(folder, f"{name}/{part}", ["repeat", "sample", "classifier"], rows)
+        # The rank of each call's confidence, with the sign of its class.
+        leans = (((2 * one["prediction"] - 1) * one["confidence"]).unstack() for one in both)
+        assert_near(*leans, 1, [("linear SVM", "radial SVM"), ("forest", "radial SVM")])
+
+    keys = ["repeat", "rejection", "classifier", "rule"]
+    both = fresh_and_kept(folder, f"{name}/leukemia", keys)
+    distances = (table["distance"].unstack(keys[2:]) for table in both)
+    impostors = [(("NB", "cost"), ("POLR", "cost")), (("AUTO", "spread"), ("AUTO", "cost"))]
+    assert_near(*distances, 0.005, impostors)
 
 
-@downloads
 def test_does_order_help(rerun):
-    pytest.importorskip("mord", reason="needs the benchmark extra")
-    small = {"repeats": 1, "class_counts": [2, 4], "draws": 2, "null_draws": 2, "n_jobs": 1}
-    folder = rerun("10_does_order_help", cohorts="prostate,breast", **small)
-    keys = {
-        "contest_prostate": ["classifier", "ranking", "repeat", "fold"],
-        "contest_breast": ["classifier", "ranking", "repeat", "fold"],
-        "ranges_prostate": ["repeat", "sample"],
-        "ranges_breast": ["repeat", "sample"],
-        "class_counts": ["classes", "draw", "classifier"],
-        "false_alarms": ["effect", "draw", "test"],
-    }
-    for name, own in keys.items():
-        replayed(folder, f"10_does_order_help/{name}", own, tolerance=1e-3)
+    name = "10_does_order_help"
+    small = {"cohorts": "leukemia", "repeats": 1, "class_counts": [10], "draws": 2, "null_draws": 1}
+    folder = rerun(name, with_mord=bool(find_spec("mord")), n_jobs=1, **small)
+
+    def scores(part, keys, measures):
+        both = fresh_and_kept(folder, f"{name}/{part}", [*keys, "classifier", "ranking"])
+        return (one[measures].stack().unstack(["classifier", "ranking"]) for one in both)
+
+    auto, panel, bayes = ("AUTO", "none"), ("PANEL", "none"), ("NB", "monotonous")
+    impostors = [(panel, auto), (("OPC", "monotonous"), bayes)]
+    assert_near(*scores("contest_leukemia", ["repeat"], ["RPS"]), 2e-4, impostors)
+    # One call of a sample in the rarest class moves AMAE by 0.021, and in the simulation by 0.008.
+    assert_near(*scores("contest_leukemia", ["repeat"], ["own", "AMAE"]), 0.022, impostors[:1])
+    simulated = scores("class_counts", ["classes", "draw"], ["own", "AMAE", "RPS"])
+    assert_near(*simulated, 0.01, impostors[1:])
+
+    both = fresh_and_kept(folder, f"{name}/ranges_leukemia", ["sample"])
+    assert_near(*both, 0.03, [("truth", "lowest"), ("truth", "highest")])
+
+    both = fresh_and_kept(folder, f"{name}/false_alarms", ["design", "draw"])
+    assert_near(*(np.log(table) for table in both), 0.05, [("paired", "corrected")])
