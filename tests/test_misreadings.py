@@ -8,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from ordlib import read_cohort
+from ordlib import Cohort, read_cohort, train
 from ordlib.readers import numbers, read_expression, read_samples
 
 IDS = [f"S{number:02}" for number in range(12)]
@@ -17,6 +17,7 @@ GENES = ["TP53", "EGFR", "MYC", "KRAS", "PTEN"]
 VALUES = pd.DataFrame(np.random.default_rng(0).normal(8, 1, (12, 5)).round(2), IDS, GENES)
 BODY = [[gene, *VALUES[gene]] for gene in GENES]
 PATIENTS = [f"TCGA-ZZ-90{number:02}" for number in range(12)]
+ENSEMBL = ("gene_id", "ENSG{:011}", "ENSG{:011}.7")
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -76,6 +77,7 @@ STAGES, EMPTY, OWNERS = [3, 2, 1] * 4, [""] * 12, [f"P{name}" for name in IDS]
         (["sample", "stage", "grade", "remark"], range(1, 13), IDS, STAGES, GRADES, ["x", ""] * 6),
         (["barcode", "patient", "grade"], IDS, IDS, OWNERS, GRADES),
         (["patient", "grade"], IDS, OWNERS, GRADES),
+        (["patient", "grade"], IDS, range(101, 113), GRADES),
         (["grade"], IDS, GRADES),
         (["sample", "grade", "stage"], IDS, GRADES, STAGES, EMPTY),  # A stray last separator.
         (["#sample", "grade"], IDS, GRADES),
@@ -97,6 +99,9 @@ def test_the_label_is_the_column_under_its_name(table):
         (["stage", "grade", "remark"], IDS, STAGES, GRADES, EMPTY),
         (["sample", "stage", "grade", ""], range(1, 13), IDS, STAGES, GRADES),
         (["sample", "grade"], IDS, GRADES, STAGES),
+        (["patient", "stage", "grade", "remark"], IDS, range(101, 113), STAGES, GRADES, EMPTY),
+        (["patient", "stage", "grade", ""], IDS, "aaabbbccddee", STAGES, GRADES),
+        (["patient", "barcode", "stage", "grade", "x"], IDS, OWNERS, OWNERS, STAGES, GRADES, EMPTY),
     ],
 )
 def test_a_header_that_may_be_shifted_is_refused(table):
@@ -155,6 +160,17 @@ def test_cbioportal_s_display_names_are_no_header():
     right(read_cohort(matrix(), "a.txt,b.txt", label="ajcc stage"))
 
 
+@pytest.mark.parametrize("numbers", ["", "id"])
+def test_two_sheets_are_not_joined_by_their_row_numbers(numbers):
+    pd.DataFrame({"sample": IDS, "patient": OWNERS}).to_csv("a.csv", index_label=numbers)
+    patients = pd.DataFrame({"patient": OWNERS[::-1], "grade": GRADES[::-1]})
+    patients.to_csv("b.csv", index_label=numbers)
+    right(read_cohort(matrix(), "a.csv,b.csv", label="grade"))
+    patients.rename(columns={"patient": "owner"}).to_csv("b.csv")
+    with pytest.raises(ValueError, match="cannot be joined"):
+        read_cohort(matrix(), "a.csv,b.csv", label="grade")
+
+
 @pytest.mark.parametrize("remark", ["By RMA\r", "One.\nTwo.\nThree."])
 def test_line_breaks_in_geo_s_cells(remark):
     def quoted(name, cells):
@@ -191,7 +207,7 @@ def test_gct_1_3_has_its_metadata_in_the_sheet():
 
 @pytest.mark.parametrize("in_rows", [True, False])
 @pytest.mark.parametrize(
-    "name", ["__no_feature", "X__ambiguous", "alignment_not_unique", "N_unmapped", "Total reads"]
+    "name", ["X__ambiguous", "alignment_not_unique", "N_unmapped", "Total reads", "TotalCounts"]
 )
 def test_totals_are_known_by_name(name, in_rows):
     table = VALUES.assign(**{name: np.arange(12) + 0.5})
@@ -217,12 +233,19 @@ def test_detection_columns_are_no_samples(own, other, cell):
     right_both_ways(write([["ID_REF", *header], *rows]))
 
 
-def test_entrez_0_is_no_id():
+def test_what_biomart_and_limma_add_is_no_sample():
+    added = ["chromosome_name", "start_position", "end_position", "logFC", "AveExpr"]
+    VALUES.T.assign(**dict.fromkeys(added, range(5))).to_csv("m.csv")
+    right_both_ways("m.csv")
+
+
+@pytest.mark.parametrize("heading", ["Entrez_Gene_Id", "GeneID"])
+def test_entrez_0_is_no_id(heading):
     ids = [["TP53", 7157], ["", 1956], ["MYC", 4609], ["KRAS", 0], ["PTEN", 0]]
     rows = [
         [*pair, *row[1:]] for pair, row in zip([*ids, ["", 0], ["", 0]], BODY * 2, strict=False)
     ]
-    path = write([["Hugo_Symbol", "Entrez_Gene_Id", *IDS], *rows])
+    path = write([["Hugo_Symbol", heading, *IDS], *rows])
     right_both_ways(path, ["TP53", "1956", "MYC", "KRAS", "PTEN"])
 
 
@@ -269,6 +292,13 @@ def test_a_mark_of_thousands_is_not_taken_for_a_decimal_one(mark, separator):
 def test_one_marked_count_among_thousands_of_lines_is_seen():
     with pytest.raises(ValueError, match="could be"):
         numbers.parse(["1\t20"] * 9001 + ["3\t1.843"] + ["0\t5"] * 9000, "", "m")
+
+
+def test_one_odd_cell_neither_settles_the_mark_nor_becomes_thousands():
+    with pytest.raises(ValueError, match="could be"):
+        numbers.parse([f"{count}\t1.843" for count in range(30)] + ["12.5\t0"], "", "m")
+    faults = numbers.parse(["7.25\t8,123", "6.5\t9.75"], "", "m")[1]
+    assert faults.tolist() == [[0, numbers.TEXT], [0, 0]]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -418,6 +448,22 @@ def test_normal_tissue_is_pointed_out_and_kept_until_asked(by_patient):
     assert "normal tissue" not in said
 
 
+def test_normal_tissue_does_not_take_the_type_of_its_patient_s_tumour():
+    path = matrix([f"{one}-01A" for one in PATIENTS[:11]] + [f"{PATIENTS[0]}-11A"])
+    labels = sheet(["PATIENT_ID", "SAMPLE_TYPE", "grade"], PATIENTS, ["Primary"] * 12, GRADES)
+    with pytest.warns(UserWarning, match='1 of the 12.*normal.*keep="SAMPLE_TYPE=Primary"'):
+        read_cohort(path, labels, label="grade")
+    assert len(read_cohort(path, labels, label="grade", keep="sample type=Primary").labels) == 11
+
+
+def test_a_worksheet_that_is_not_read_is_named():
+    with pd.ExcelWriter("b.xlsx") as writer:
+        VALUES[:10].T.to_excel(writer, sheet_name="May")
+        VALUES[10:].T.to_excel(writer, sheet_name="June")
+    with pytest.warns(UserWarning, match=r"none of 'b\.xlsx#June'"):
+        read_expression("b.xlsx", GENES)
+
+
 @pytest.mark.parametrize(
     "name", ["submitter_id", "patient id:ch1", "cases.submitter_id", "_PATIENT"]
 )
@@ -492,6 +538,28 @@ def test_keep_and_batch_name_columns_of_a_wide_table():
     pd.concat([table, table[:1].rename({"S00": "bad"}).assign(qc=0)]).to_csv("wide.csv")
     right(cohort := read_cohort("wide.csv", label="grade", keep="qc=1", batch="Lab"))
     assert cohort.batches.tolist() == ["1", "2"] * 6
+    table.rename(columns={"lab": "lab, room"}).to_csv("wide.csv")
+    right(read_cohort("wide.csv", label="grade", keep="qc=1,lab, room=1|2"))
+
+
+@pytest.mark.parametrize(
+    ("heading", "own", "written"), [("probe", "p{}", "p{}"), ("Entrez", "9{}", "9{}"), ENSEMBL]
+)
+def test_a_model_reads_its_own_ids_before_its_symbols(heading, own, written):
+    ids = [own.format(at) for at in range(5)]
+    named, values = dict(zip(ids, GENES, strict=True)), VALUES.set_axis(ids, axis=1)
+    model = train(Cohort(values, GRADES, symbols=named), "NB", ranking="none")
+    rows = [[gene, written.format(at), *row] for at, (gene, *row) in enumerate(BODY)]
+    path = write([["Symbol", heading, *IDS], *rows, ["TP53", written.format(5), *[0] * 12]])
+    pd.testing.assert_frame_equal(model.predict(path), model.predict(values))
+
+
+def test_a_gene_is_not_averaged_with_its_empty_copy_on_the_y_chromosome():
+    ids = [ENSEMBL[2].format(at) for at in range(5)]
+    rows = [[one, *row] for one, row in zip(ids, BODY, strict=True)]
+    path = write([["gene_id", "gene_name", *IDS], *rows, [f"{ids[0]}_PAR_Y", "TP53", *[0] * 12]])
+    right(read_cohort(path, sheet(), label="grade").by_symbol())
+    np.testing.assert_array_equal(read_samples(path, GENES).expression[GENES], VALUES)
 
 
 def test_symbols_come_from_the_file_or_from_the_user_s_table():

@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import rdata
 import xlwt
 from conftest import ROOT
 from scipy import sparse
@@ -24,6 +25,7 @@ GDC = "# gene-model: GENCODE v36\ngene_id\tgene_name\tgene_type\tunstranded\tstr
 TOOLS = {
     "htseq": ("{}.htseq.counts.gz", "", "{}\t{}\n", "__no_feature\t77\n"),
     "htseq with names": ("{}.txt", "", "{}\tA\t{}\n", "__ambiguous\t\t7\n"),
+    "htseq's output": ("{}.htseq.out", "", "{}\t{}\n", ""),
     "star": ("{}_ReadsPerGene.out.tab", STAR, "{}\t{}\t1\t2\n", ""),
     "gdc": (
         "{0}-uuid/{0}.rna_seq.augmented_star_gene_counts.tsv",
@@ -108,6 +110,24 @@ def test_counts_by_transcript_are_refused(tmp_path):
             read_expression(path)
 
 
+def test_rsem_s_isoforms_are_refused_whatever_their_ids(tmp_path):
+    save(tmp_path, "rsem").rename(path := tmp_path / "S00.isoforms.results")
+    with pytest.raises(ValueError, match="tximport"):
+        read_expression(path)
+
+
+def test_a_remark_in_a_folder_is_passed_over(tmp_path):
+    save(tmp_path, "htseq")
+    (tmp_path / "README.txt").write_text("Counted by our core facility.\nAsk Bob.\n")
+    with pytest.warns(UserWarning, match="Passed over.*README"):
+        same(read_expression(tmp_path), COUNTS)
+
+
+def test_a_missing_first_count_is_no_heading(tmp_path):
+    (path := tmp_path / "S00.txt").write_text("TP53\tNA\nMYC\t4\nEGFR\t7\n")
+    assert read_expression(path).fillna(-1).loc["S00"].tolist() == [-1, 4, 7]
+
+
 def test_a_sample_that_its_file_names_keeps_that_name(tmp_path):
     COUNTS[:1].T.to_csv(tmp_path / "new.csv", index_label="gene")
     same(read_expression(tmp_path / "new.csv"), COUNTS[:1])
@@ -145,6 +165,13 @@ def test_a_damaged_file_is_refused_by_name(tmp_path, name):
     (tmp_path / name).write_bytes(b"\xd0\xcf\x11\xe0" + bytes(99))
     with pytest.raises(ValueError, match=f"{name} is cut off"):
         read_expression(tmp_path / name)
+
+
+def test_a_data_frame_loses_no_column_whose_name_repeats(tmp_path):
+    rdata.write_rds(path := tmp_path / "a.rds", COUNTS.T.reset_index(drop=True), compression=None)
+    path.write_bytes(path.read_bytes().replace(b"S01", b"S00"))
+    with pytest.raises(ValueError, match="several columns called 'S00'"):
+        read_expression(path)
 
 
 def test_another_r_object_is_refused():

@@ -69,6 +69,7 @@ def test_merge_and_drop():
         ("Grade 1,Grade 2,SBR 7", {}, "'SBR 7' have no sure place"),
         ("1 - luminal,2 - basal", {}, "not known"),
         ("cluster: 1,cluster: 2", {}, "not known"),
+        ("T1,T2,II", {}, "'II' have no sure place"),
         ("T1,T2,N1", {}, "'N1' have no sure place"),
         ("1,2,3", {"order": "1,2"}, "'3' are not in the order"),
         ("1,2,3", {"merge": "1+3"}, "Only neighbours"),

@@ -136,11 +136,8 @@ class Cohort:
 
         kept = arranged.codes >= 0
         samples = raw.index[kept].rename("sample")
-        self.labels = pd.Series(
-            pd.Categorical.from_codes(arranged.codes[kept], arranged.classes, ordered=True),
-            index=samples,
-            name=text(raw.name) or "label",
-        )
+        classes = pd.Categorical.from_codes(arranged.codes[kept], arranged.classes, ordered=True)
+        self.labels = pd.Series(classes, samples, name=text(raw.name) or "label")
         own_sheet = own_sheet.reindex(samples)
         self.sheet = sheets.typed(own_sheet)
         self.groups = None if groups is None else self._groups(groups, ids, by_id)

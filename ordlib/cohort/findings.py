@@ -29,9 +29,8 @@ def about_scale(labels: Arrangement) -> Iterator[Finding]:
     used = np.unique(labels.codes[labels.codes >= 0])
     if empty := [name for code, name in enumerate(labels.classes) if code not in used]:
         yield Finding(f"No sample is in {listing(empty)}; distances still count the whole scale.")
-    if labels.scale not in ("given", "Gleason") and (
-        far := _unknown_codes([labels.classes[code] for code in used])
-    ):
+    far = _unknown_codes([labels.classes[code] for code in used])
+    if far and labels.scale not in ("given", "Gleason"):
         yield Finding(
             f"The label {listing(far)} is used as a class, but it is a common code for "
             f'"unknown". If it is one here, leave it out with drop="{far[0]}".',

@@ -14,7 +14,8 @@ from ordlib._plumbing.text import counted, fold, is_missing, listing, text
 _ENDINGS = re.compile(
     r"(?i)([._-]?(Aligned|ReadsPerGene)\.(\w+\.)?out|^(quant|abundance|accepted_hits)(?=\.)"
     r"|\.(bam|sam|cram|cel|fastq|fq|gz|txt|tsv|csv|tab|xlsx?|sf|sorted|dedup|markdup|quant|genes"
-    r"|results|htseq|(htseq_|feature)?counts?|rna_seq\.augmented_star_gene_counts|avg_signal))+$"
+    r"|results|htseq(\.out)?|(htseq_|feature)?counts?|avg_signal"
+    r"|rna_seq\.augmented_star_gene_counts))+$"
 )
 
 
@@ -45,8 +46,6 @@ def numbers(table: pd.DataFrame) -> np.ndarray:
         for position, kind in enumerate(table.dtypes):
             if kind.kind not in "fiub":
                 table.isetitem(position, _numeric(table.iloc[:, position]))
-    if all(isinstance(kind, np.dtype) for kind in set(table.dtypes)):
-        return table.to_numpy(dtype=np.float64)
     return table.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
@@ -71,11 +70,6 @@ def refuse_infinite(values: np.ndarray, samples: pd.Index, features: pd.Index) -
         )
 
 
-def loosely(name: str) -> str:
-    """Return an id without what Excel and R change: leading zeros, an X prefix, punctuation."""
-    return re.sub(r"[\W_]", "", re.sub(r"^x(?=\d)", "", fold(name))).lstrip("0")
-
-
 def file_stem(name: str) -> str:
     """Return the sample in a path: the file's name without what tools add, or else its folder."""
     *folders, file = re.split(r"[/\\]", name)
@@ -83,7 +77,7 @@ def file_stem(name: str) -> str:
 
 
 def _tidy(name: str) -> str:
-    """Like `loosely`, but S1-1 is not S11."""
+    """Return an id without what Excel and R change: leading zeros, an X, the kind of separator."""
     return re.sub(r"^(x-?(?=\d))?0*(?=.)", "", re.sub(r"[\W_]+", "-", fold(name)).strip("-"))
 
 
@@ -160,11 +154,12 @@ def match(
 def positions(ids: pd.Index, others: pd.Index, what: str) -> np.ndarray:
     """Return where each id stands among the others, or -1. Letter case may differ."""
     found = match(ids, others, rules=1)[0]
-    alike = {loosely(other): other for other in others.delete(found[found >= 0])}
-    if near := [name for name in ids[found < 0] if loosely(name) in alike]:
+    alike = {_tidy(other).replace("-", ""): other for other in others.delete(found[found >= 0])}
+    twins = {name: alike.get(_tidy(name).replace("-", "")) for name in ids[found < 0]}
+    if near := list(filter(twins.get, twins)):
         raise ValueError(
             f"Some sample ids nearly match: the expression has {listing(near, 3)} where {what} "
-            f"have {listing([alike[loosely(name)] for name in near], 3)}. Ids are text; Excel "
+            f"have {listing(map(twins.get, near), 3)}. Ids are text; Excel "
             "drops leading zeros, and R adds an X and turns dashes into dots. Make them the same."
         )
     return found

@@ -1,7 +1,7 @@
 """The sample sheet: finding and typing its columns, choosing samples, what goes with the label."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -75,7 +75,7 @@ def typed(sheet: pd.DataFrame) -> pd.DataFrame:
 def kept(sheet: pd.DataFrame, keep: Any) -> pd.Series:
     """Tell which rows meet conditions such as ``"tissue=tumour,site=lung|liver,sex!=male"``."""
     wanted: dict[tuple[str, bool], list[Any]] = {}
-    for name, equal, values in _conditions(sheet, keep):
+    for name, equal, values in conditions(sheet.columns, keep):
         wanted.setdefault((name, equal), []).extend(values)
     rows = pd.Series(True, sheet.index)
     for (name, equal), values in wanted.items():
@@ -92,11 +92,12 @@ def kept(sheet: pd.DataFrame, keep: Any) -> pd.Series:
     return rows
 
 
-def _conditions(sheet: pd.DataFrame, keep: Any) -> list[tuple[str, bool, list[Any]]]:
+def conditions(columns: Iterable[Any], keep: Any) -> list[tuple[str, bool, list[Any]]]:
+    """Return each condition's column, whether its values are wanted or unwanted, and those."""
     if isinstance(keep, Mapping):
         return [(key, True, [one] if np.isscalar(one) else list(one)) for key, one in keep.items()]
-    # A comma starts a new condition only before a column's name.
-    names = "|".join(re.escape(text(name)) for name in sheet.columns)
+    said = str(keep).lower()  # A comma starts a new condition only before a column's name.
+    names = "|".join(re.escape(one) for one in map(text, columns) if one.lower() in said)
     parts = as_list(keep, rf"(?i)[,;]\s*(?=(?:{names})\s*!?=)")
     found = [re.fullmatch(r"(.+?)\s*(!=|==?)\s*(.*)", text(part)) for part in parts]
     if not all(found):

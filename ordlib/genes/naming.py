@@ -43,6 +43,8 @@ def symbols(features: Iterable[str], own: Any = None, annotation: Any = None) ->
             given = {name: given[name] for name in ids if name in given}
             given = dict(zip(given, _resolved(list(given.values())), strict=True))
             found = list(map(given.get, ids, found))
+    # GENCODE's second copy of a gene has no reads, and would halve the gene's mean.
+    found = [name if name.endswith("_PAR_Y") else one for name, one in zip(ids, found, strict=True)]
     return pd.Series(found, pd.Index(ids, dtype="str", name="feature"), "str", "symbol")
 
 
@@ -78,9 +80,7 @@ def annotation_table(annotation: Any) -> Mapping[Any, Any] | None:
 def current(name: str) -> str:
     """Return today's symbol for one that may be an earlier one, or in another letter case."""
     known = _by_name()
-    return known.get(name) or (
-        name if _NOT_HUMAN.fullmatch(name) else known.get(name.upper(), name)
-    )
+    return known.get(name if name in known or _NOT_HUMAN.fullmatch(name) else name.upper(), name)
 
 
 def _resolved(names: list[str]) -> list[str]:

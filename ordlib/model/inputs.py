@@ -78,8 +78,8 @@ class Inputs:
     def load(self, expression: Any, **layout: str) -> Samples:
         """Return whatever was given as a table with samples in rows."""
         if isinstance(expression, str | os.PathLike):
-            hints = [*(self.counted_genes or self.named.index), *self.named]
-            found = readers.read_samples(os.fspath(expression), hints, **layout)
+            ids, symbols = self.counted_genes or self.named.index, self.named.tolist()
+            found = readers.read_samples(os.fspath(expression), ids, symbols, **layout)
             samples = Samples(found.expression, Path(expression).name, found.symbols)
             samples.findings += found.notes
         elif layout:

@@ -73,7 +73,8 @@ def convert(table: Table, layout: Layout, request: Request) -> Samples:
     stray[~is_sample] = False
     wordy, total = stray.any(axis=0), features.sums(values.T)
     if request.genes:  # What a model does not need cannot stand in its way.
-        wordy[wordy] = [names[at] not in request.genes for at in genes[wordy]]
+        needed = {*request.genes, *request.symbols}
+        wordy[wordy] = [names[at] not in needed for at in genes[wordy]]
     else:
         wordy[wordy] = stray[:, wordy].sum(axis=0) > measured[:, wordy].sum(axis=0)
     reasons |= dict.fromkeys(genes[wordy].tolist(), WORDS)
@@ -83,9 +84,10 @@ def convert(table: Table, layout: Layout, request: Request) -> Samples:
         values, faults = (cells[np.ix_(is_sample, is_gene)] for cells in (values, faults))
         samples, genes = samples[is_sample], genes[is_gene]
     if not (values.size and measured.any()):
+        mend = "Check decimal, and give" if request.decimal else "Give"
         raise ValueError(
             f"{table.name} has no expression values: its columns are text, clinical or nameless. "
-            f"Give the matrix first, and then the sample sheet.{table.body.caveat}"
+            f"{mend} the matrix first, and then the sample sheet.{table.body.caveat}"
         )
     index = joining.sample_ids(own_ids[is_sample], table.name)
     expression = pd.DataFrame(values, index, pd.Index(names, dtype="str")[genes], copy=False)
@@ -140,9 +142,13 @@ def _row_ids(table: Table, layout: Layout, request: Request) -> list[str]:
     places = [at, *[at + 1] * any(map(vocabulary.names_features, others[:1]))]
     ids = [""] * len(table.body.lines)
     for place, cells in zip(places, table.columns(places), strict=True):
-        # cBioPortal writes 0 for a gene that has no Entrez id.
-        none = _NO_ID | {"0"} if "entrez" in table.header[place].lower() else _NO_ID
+        # cBioPortal and others write 0 for each gene that has no Entrez id.
+        zero = "entrez" in table.header[place].lower() or cells.count("0") > 1
+        none = _NO_ID | {"0"} if zero else _NO_ID
         ids = [one or ("" if cell in none else cell) for one, cell in zip(ids, cells, strict=True)]
+    if at:  # GENCODE lists some genes again on the Y chromosome, under their symbol, with no reads.
+        firsts = zip(ids, table.columns([0])[0], strict=True)
+        ids = [first if first.endswith("_PAR_Y") else one for one, first in firsts]
     named = list(filter(None, ids))
     long = len(table.header) - len({*table.text_columns, *places}) < 2
     long |= any(map(vocabulary.names_samples, table.header))

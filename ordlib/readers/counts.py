@@ -12,7 +12,7 @@ from ordlib.cohort.findings import Finding
 from ordlib.cohort.joining import file_stem
 from ordlib.cohort.sheet import locate, words
 from ordlib.readers import delimited, files, vocabulary
-from ordlib.readers.numbers import is_number
+from ordlib.readers.numbers import is_number, is_text
 from ordlib.readers.table import Rows, Table, find_table
 
 _TITLE = re.compile(r"#.*|[^\t]*[ `][^\t]*")
@@ -21,9 +21,10 @@ _STAR = ["gene", "unstranded", "stranded_first", "stranded_second"]
 # tools that write several quantities for one sample.
 _COUNTS = ["unstranded", "numreads", "num reads", "expected count", "est counts", "read count"]
 _COUNTS += ["raw count", "count", "counts", "reads", "value", "expression", "tpm", "fpkm"]
+_BY_TRANSCRIPT = r"quant\.sf|abundance\.tsv|.*isoforms\.results"
 # Where a tool writes several files for a sample, the one to read; the most wanted first.
 _FILES = [r"quant\.genes\.sf", r"ReadsPerGene\.out\.tab", r"gene_counts\.tsv", r"genes\.results"]
-_FILES += [r"quant\.sf|abundance\.tsv", r"\.(txt|tsv|csv|tab|sf|counts?|htseq)"]
+_FILES += [_BY_TRANSCRIPT, r"\.(txt|tsv|csv|tab|sf|counts?|htseq(\.out)?)"]
 
 
 def read(rows: Rows, path: Path, wanted: str, alone: bool = False) -> Table | None:
@@ -33,12 +34,13 @@ def read(rows: Rows, path: Path, wanted: str, alone: bool = False) -> Table | No
     """
     top = {at: line.rstrip().split("\t") for at, line in enumerate(rows.lines[:30])}
     top = {at: cells for at, cells in top.items() if not _TITLE.fullmatch(rows.lines[at].rstrip())}
-    if not top or max(map(len, top.values())) > 12:
+    numeric = any(is_number(cell) for cells in top.values() for cell in cells[1:])
+    if not numeric or max(map(len, top.values())) > 12:
         return None
     first = top[start := min(top)]
     names = _STAR if first[0] == "N_unmapped" else ["gene", "symbol", "count"]
     names = ["gene", "count"] if len(first) == 2 else names
-    counted = is_number(first[-1]) and (names is _STAR or not any(map(is_number, first[1:-1])))
+    counted = not is_text(first[-1]) and (names is _STAR or not any(map(is_number, first[1:-1])))
     headed = not first[0] or vocabulary.names_ids(first[0])
     if counted and not headed and {*map(len, top.values())} == {len(names)}:
         rows = rows.take([start, *range(start, len(rows.lines))])
@@ -54,7 +56,7 @@ def read(rows: Rows, path: Path, wanted: str, alone: bool = False) -> Table | No
     places = list(dict.fromkeys([genes, *symbols]))
     columns = table.columns([*places, column])
     by_transcript = re.match(r"ENS[A-Z]*T\d|[NX][MR]_\d", columns[0][len(columns[0]) // 2])
-    if by_transcript or re.match(r"quant\.sf|abundance\.tsv", path.name):
+    if by_transcript or re.match(_BY_TRANSCRIPT, path.name):
         raise ValueError(
             f"{rows.name} has counts by transcript ({listing(columns[0], 2)}). Sum them by gene "
             "with Bioconductor's tximport, or give salmon's quant.genes.sf (its option -g)."
@@ -112,8 +114,9 @@ def read_folder(folder: Path, wanted: str, sheets: Collection[Path]) -> Table:
         files.refuse_past(files.MAX_CELLS, len(names) * len(ids), "cells", folder.name)
     if first is None:
         raise ValueError(
-            f"The folder {folder} has no file with one sample's counts by gene. If a file in it "
-            f"is the matrix, name that file. It holds {listing(one.name for one in paths)}."
+            f"The folder {folder} has no file with one sample's counts by gene, such as S1.txt "
+            "or S1/quant.genes.sf. If a file in it is the matrix, name that file. It holds "
+            f"{listing(sorted(one.name for one in folder.iterdir())) or 'nothing'}."
         )
     starts = (line.rpartition("\t")[0] for line in first.body.lines)
     rows_of_counts = zip(starts, np.stack(columns, axis=1), strict=True)

@@ -28,7 +28,7 @@ _EDGE = 30
 
 def ruled_out(names: list[str], request: Request, mixed: bool, file: str) -> dict[int, str]:
     """Return the would-be genes that their names rule out, and why."""
-    numbered, wanted = list(enumerate(names)), set(request.genes)
+    numbered, wanted = list(enumerate(names)), {*request.genes, *request.symbols}
     # Clinical rows in a matrix of genes were pasted in, at its top or its bottom.
     suspects = numbered if mixed else numbered[:_EDGE] + numbered[-_EDGE:]
     reasons = {at: CLINICAL for at, name in suspects if is_clinical(name)}

@@ -1,6 +1,7 @@
 """Join sample sheets to each other and to the matrix."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,13 @@ from ordlib._plumbing.text import as_list, counted, fold, is_missing, listing
 from ordlib.cohort import joining
 from ordlib.cohort.findings import Finding
 from ordlib.cohort.sheet import kept, locate, words
-from ordlib.readers import vocabulary
 from ordlib.readers.numbers import is_text
-from ordlib.readers.table import Sheet
+from ordlib.readers.table import Sheet, are_ids
+from ordlib.readers.vocabulary import names_ids, names_patients, names_samples
 
 # The two digits after the patient in a TCGA barcode.
 _TCGA = {"01": "Primary Tumor", "02": "Recurrent Tumor", "06": "Metastatic"}
-_TCGA |= {"10": "Blood Derived Normal", "11": "Solid Tissue Normal"}
+_TCGA |= {"10": "Blood Derived Normal", "11": "Solid Tissue Normal", "12": "Buccal Cell Normal"}
 
 
 class _Way(NamedTuple):
@@ -30,16 +31,19 @@ class _Way(NamedTuple):
 
 def merge(first: Sheet, second: Sheet) -> Sheet:
     """Add the columns of the sheet that has each id once to the rows of the other."""
-    for many, once in ((first.frame, second.frame), (second.frame, first.frame)):
-        many, once = (one.loc[:, ~one.columns.duplicated()] for one in (many, once))
-        spelt = {fold(name): name for name in many.columns}
-        once = once.rename(columns={name: spelt.get(fold(name), name) for name in once.columns})
-        for key in once.columns.intersection(many.columns):
-            if (vocabulary.names_ids(key) or not key) and once[key].is_unique:
-                added = once[[key, *once.columns.difference(many.columns, sort=False)]]
-                rows = [many.merge(added, "left", key), once[~once[key].isin(many[key])]]
-                name = f"{first.name} with {second.name}"
-                return Sheet(name, pd.concat(rows, ignore_index=True), first.caveat)
+    one, other = (each.loc[:, ~each.columns.duplicated()] for each in (first.frame, second.frame))
+    spelt = {fold(name): name for name in one.columns}
+    other = other.rename(columns=lambda name: spelt.get(fold(name), name))
+    # Each sheet may have numbered its own rows, under no heading or under "id".
+    shared = other.columns.intersection(one.columns)
+    keys = [key for key in shared if (names_ids(key) if key else are_ids(one[key].tolist()))]
+    ways = product([(one, other), (other, one)], keys)
+    for (many, once), key in sorted(ways, key=lambda way: not names_samples(way[1])):
+        if once[key].is_unique:
+            added = once[[key, *once.columns.difference(many.columns, sort=False)]]
+            rows = [many.merge(added, "left", key), once[~once[key].isin(many[key])]]
+            name = f"{first.name} with {second.name}"
+            return Sheet(name, pd.concat(rows, ignore_index=True), first.caveat)
     raise ValueError(
         f"{first.name} and {second.name} cannot be joined: they need an id column of the same "
         "name, such as PATIENT_ID, and one of them must have each id once."
@@ -53,7 +57,7 @@ def id_columns(sheet: Sheet, sample_id: str) -> dict[int, list[str]]:
     if sample_id:
         at = locate(header, sample_id, "sample_id", sheet.name)
         return {at: columns[at]}
-    named = [at for at, name in enumerate(header) if vocabulary.names_ids(name)]
+    named = [at for at, name in enumerate(header) if names_ids(name)]
     # Ages and row numbers would match numbered samples or genes by accident.
     counting = columns[0][:3] in (["0", "1", "2"], ["1", "2", "3"])
     worded = [at for at, ids in columns.items() if any(map(is_text, ids[:20]))]
@@ -88,7 +92,7 @@ def id_column(sheet: Sheet, ids: pd.Index, sample_id: str, matrix: str) -> int:
     for rival in ways:
         likely = rival.flaws == best.flaws and rival.lost <= best.lost + len(ids) / 10
         differs = ((rival.rows != best.rows) & (rival.rows >= 0) & (best.rows >= 0)).any()
-        if likely and differs and (best.flaws[0] or vocabulary.names_ids(header[rival.column])):
+        if likely and differs and (best.flaws[0] or names_ids(header[rival.column])):
             names = listing(header[one.column] or "(unnamed)" for one in (best, rival))
             raise ValueError(
                 f"The samples of {matrix} can be joined to {sheet.name} in two ways, by its "
@@ -114,9 +118,13 @@ def by_sample(
     frame = frame.loc[:, (frame.columns != "") & ~frame.columns.duplicated()]
     barcodes = frame.index.str.extract(r"^(TCGA.\w\w.\w{4}).(\d\d)").set_axis(frame.index)
     if barcodes[0].notna().any():
-        if not any(words(name).startswith("sample type") for name in frame.columns):
-            frame = frame.assign(sample_type=barcodes[1].replace(_TCGA).array)
-        if not any(map(vocabulary.names_patients, frame.columns)):
+        kinds = barcodes[1].replace(_TCGA).array
+        # A row that is joined by the patient describes the primary tumour, and no other sample.
+        borrowed = (rows["key"].str.len() < 15).to_numpy() & barcodes[1].gt("01").to_numpy()
+        given = [name for name in frame.columns if words(name).startswith("sample type")]
+        own = {name: np.where(borrowed, kinds, frame[name]) for name in given}
+        frame = frame.assign(**own or {"sample_type": kinds})
+        if not any(map(names_patients, frame.columns)):
             frame = frame.assign(patient=barcodes[0].array)
     if len(repeated := frame.index[frame.index.duplicated()].unique().intersection(ids)):
         frame = _agreeing(frame, repeated, decisive, keep, sheet.name)

@@ -8,6 +8,7 @@ from typing import cast
 import pandas as pd
 
 from ordlib._plumbing.text import listing
+from ordlib.cohort.findings import Finding
 from ordlib.cohort.sheet import matches
 from ordlib.readers import counts, delimited, files, gct, geo, h5ad, rds, workbook
 from ordlib.readers.table import Rows, Sheet, Table, find_table
@@ -48,6 +49,10 @@ def matrix(
     if not (table := counts.read(rows, path, part)) and part:
         raise ValueError(f"{path.name} is one plain table, so '#{part}' picks nothing. Remove it.")
     table = table or find_table(rows, labels)
+    if unread := [page.name for page in pages if page is not rows and page not in beside]:
+        # Without a sheet, nothing else would miss the samples of another worksheet.
+        sentence = f"The values are those of '{rows.name}', and none of {listing(unread)}."
+        table.notes.append(Finding(sentence, hazard=not (labels or sheets)))
     return table, _sheet_in(beside, labels) if beside else None
 
 
@@ -61,12 +66,10 @@ def sheet(source: str | Path, labels: Sequence[str]) -> Sheet:
 
 def _open(path: Path, part: str) -> list[Rows] | tuple[Table | None, Sheet | None]:
     """Return what a format finds in a file, or else the file's pages of rows."""
-    start = files.first_bytes(path)
+    start = files.first_bytes(path)[:4]
     if path.suffix.lower() in _STORED:
         return _STORED[path.suffix.lower()](path, part)
-    pages = (
-        workbook.read(path, part) if start[:4] in workbook.SIGNATURES else [delimited.read(path)]
-    )
+    pages = workbook.read(path, part) if start in workbook.SIGNATURES else [delimited.read(path)]
     if not (pages := [page for page in pages if page.lines]):
         raise ValueError(f"{path.name} is empty.")
     if gct.is_gct(pages[0]):

@@ -83,7 +83,8 @@ def _unusual(cells: pd.Series) -> tuple[pd.Series, np.ndarray]:
     odd = cells[values.isna()].dropna()
     codes, spellings = odd.factorize()
     plain = [fold(cell).replace("\N{MINUS SIGN}", "-") for cell in spellings]
-    plain = [re.sub(r"[^\d.+-]", "", cell) if _GROUPED.fullmatch(cell) else cell for cell in plain]
+    if not (values.max() < 30 and (values % 1).any()):  # Among logarithms, 8,123 is a slip.
+        plain = [re.sub(r"[^\d.+-]", "", one) if _GROUPED.fullmatch(one) else one for one in plain]
     values[odd.index] = pd.to_numeric(np.array(plain, object), errors="coerce")[codes]
     kinds = [UNDETECTED if _UNDETECTED.fullmatch(one) else not is_missing(one) for one in plain]
     faults = np.zeros(len(cells), np.int8)
@@ -105,10 +106,13 @@ def _decimal_mark(lines: list[str], cut: Callable[[str], str], width: int, name:
         for cell in cells
         if not _EITHER_WAY.fullmatch(cell) and (mark := max(".,", key=cell.rfind)) in cell
     )
-    if votes or not doubtful:
-        return max(".,", key=votes.__getitem__)
-    cell, mark = doubtful[0][0], doubtful[0][0][-4]
-    whole = max((int(cell) for cell in cells if cell.isdecimal()), default=0)
+    wholes = [int(cell) for cell in cells if cell.isdecimal()]
+    best = max(".,", key=votes.__getitem__)
+    cell, mark = (doubtful[0][0], doubtful[0][0][-4]) if doubtful else ("", "")
+    # Among whole numbers, a few fractions may be a clinical column, and prove nothing.
+    if not doubtful or (votes and (best != mark or 10 * votes[mark] > len(wholes))):
+        return best
+    whole = max(wholes, default=0)
     # Counts with their thousands marked have small whole numbers among them, and no large ones.
     if whole > 999 or (not whole and (mark == "." or all(int(one[1]) < 30 for one in doubtful))):
         return mark

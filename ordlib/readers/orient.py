@@ -21,8 +21,9 @@ _SAMPLE_ID = re.compile(r"GSM\d|TCGA[-.]|[SED]RR\d|.*\.(bam|cel|CEL)")
 class Request:
     """What the user has said about a matrix, and what is known to be in it.
 
-    `samples` are the ids that the sheet offers, and `genes` those that a model needs. Where no
-    sheet is given, `labels` has the label's name, and `facts` the other columns that are named.
+    `samples` are the ids that the sheet offers, and `genes` those that a model needs, with their
+    `symbols`. Where no sheet is given, `labels` has the label's name, and `facts` the other
+    columns that are named.
     """
 
     genes_in: str = ""
@@ -32,6 +33,7 @@ class Request:
     exclude: Sequence[str] = ()
     samples: Collection[str] = ()
     genes: Collection[str] = ()
+    symbols: Collection[str] = ()
     labels: Sequence[str] = ()
     facts: Sequence[str] = ()
 
@@ -47,8 +49,9 @@ def orient(table: Table, request: Request, sheet: str = "") -> Layout:
     """Find a table's layout from where the known names stand, or else from its looks."""
     columns = _id_columns(table)
     axes = [table.header, *columns.values()]
-    wanted = {words(name) for name in [*request.genes, *request.labels]} - {""}
-    genes = [_weight(wanted.intersection(map(words, ids if wanted else ()))) for ids in axes]
+    wanted = set(map(_plain, [*request.genes, *request.symbols, *request.labels])) - {""}
+    found = [wanted.intersection(map(_plain, ids if wanted else ())) for ids in axes]
+    genes = list(map(_weight, found))
     samples = [_weight(set(ids).intersection(request.samples)) for ids in axes]
     if request.samples and max(samples) < 2:
         samples = [_weight(related(ids, request.samples)) for ids in axes]
@@ -81,11 +84,20 @@ def orient(table: Table, request: Request, sheet: str = "") -> Layout:
     if name and (in_rows or not request.samples or matches(table.header, name)):
         return Layout(in_rows, locate(table.header, name, argument, table.name))
     hits = dict(zip(columns, genes[1:] if in_rows else samples[1:], strict=True))
+    own = set(map(_plain, request.genes if in_rows else ()))
+    for at, names in zip(columns, found[1:], strict=True):
+        # A model's own ids come before its symbols. Numbers are ids only under such a heading.
+        hits[at] += 2 * (len if names_ids(table.header[at]) else _weight)(names & own)
     if (most := max(hits.values())) and not request.labels:
         return Layout(in_rows, next(at for at in hits if 2 * hits[at] > most))
     if in_rows:
         return Layout(True, _gene_column(table.header, columns))
     return Layout(False, _sample_column(table.header, columns, wanted))
+
+
+def _plain(name: str) -> str:
+    """Return a name as `words` does, and an Ensembl id without its version."""
+    return words(name[:15] if name.startswith("ENSG") else name)
 
 
 def _weight(names: Collection[str]) -> float:
@@ -142,7 +154,7 @@ def _sample_column(header: list[str], columns: dict[int, list[str]], known: set[
             # A patient may have several rows, but a sample that has is an error to be reported.
             if distinct or not vocabulary.names_patients(header[at]):
                 return at
-        elif words(header[at]) not in known and (
+        elif _plain(header[at]) not in known and (
             are_ids(cells) or (distinct and all(map(str.isdecimal, cells)))
         ):
             return at

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordlib._plumbing.text import listing
 from ordlib.readers import stored
 from ordlib.readers.table import Sheet, Table
 
@@ -17,14 +18,26 @@ def read(path: Path, wanted: str) -> tuple[Table, Sheet | None]:
     """Return the object's matrix, or the assay that is wanted, and its samples if it has them."""
     import rdata  # Slow to import, and most files are text.
 
+    lost: list[str] = []
+
+    def frame(columns: Any, attributes: Any) -> Any:
+        """Note repeated names, of which rdata keeps only the last column."""
+        names = pd.Index(attributes["names"])
+        lost.extend(names[names.duplicated()])
+        return classes["data.frame"](columns, attributes)
+
+    classes = dict(rdata.conversion.DEFAULT_CLASS_MAP)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # About R's classes, which stay plain namespaces.
-            found = rdata.read_rds(path, default_encoding="utf8")
+            checked = {**classes, "data.frame": frame}
+            found = rdata.read_rds(path, default_encoding="utf8", constructor_dict=checked)
     except MemoryError:
         raise
     except Exception as error:  # The parser has no error class of its own.
         raise ValueError(f"{path.name} is cut off, or cannot be read outside R. {_MEND}") from error
+    if lost:
+        raise ValueError(f"{path.name} has several columns called {listing(lost)}. Rename them.")
     if hasattr(found, "to_pandas") and found.ndim == 2:
         found = found.to_pandas()
     if isinstance(found, pd.DataFrame):

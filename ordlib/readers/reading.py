@@ -1,8 +1,7 @@
 """The two ways in: a cohort with its labels, and new samples without."""
 
-import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
@@ -14,6 +13,7 @@ import pandas as pd
 from ordlib import preprocess
 from ordlib._plumbing.text import as_list, fold, listing, text
 from ordlib.cohort import Cohort
+from ordlib.cohort.sheet import conditions
 from ordlib.readers import gct, join, load
 from ordlib.readers.annotation import read_annotation
 from ordlib.readers.convert import Samples, convert
@@ -104,7 +104,8 @@ def read_cohort(
             request = replace(request, samples=dict.fromkeys(one for ids in offered for one in ids))
             request = replace(request, facts=labels if sheet.name == table.name and not own else ())
         elif not classes:
-            request = replace(request, labels=labels, facts=[*roles.values(), *_named_in(keep)])
+            asked = [one[0] for one in conditions([*table.header, *table.columns([0])[0]], keep)]
+            request = replace(request, labels=labels, facts=[*roles.values(), *map(text, asked)])
         layout = orient(table, request, sheet.name if sheet else "")
         values, symbols, notes, facts = convert(table, layout, request)
         name, caveat, ids, column, source = table.name, table.body.caveat, values.index, 0, ""
@@ -140,6 +141,7 @@ def read_cohort(
 def read_samples(
     path: str | Path,
     features: Sequence[str] | None = None,
+    symbols: Sequence[str] = (),
     *,
     genes_in: str | None = None,
     sample_id: str | None = None,
@@ -150,8 +152,8 @@ def read_samples(
 
     Parameters
     ----------
-    features : sequence of str, optional
-        Genes that are expected. If the file has them, they settle which way round it is.
+    features, symbols : sequence of str, optional
+        The ids and symbols of genes that are expected. They settle which way round the file is.
     genes_in, sample_id, gene_id, decimal : optional
         As for `read_cohort`.
 
@@ -162,7 +164,8 @@ def read_samples(
         averaged. Nothing is warned of: the hazards are among its `notes`.
     """
     wanted = [text(name) for name in ([] if features is None else features)]
-    request = replace(_request(path, genes_in, sample_id, gene_id, decimal), genes=wanted)
+    request = _request(path, genes_in, sample_id, gene_id, decimal)
+    request = replace(request, genes=wanted, symbols=symbols)
     with _naming(path):
         table = load.matrix(path)[0]
         found = convert(table, orient(table, request), request)
@@ -176,7 +179,7 @@ def read_expression(
     path: str | Path, features: Sequence[str] | None = None, **options: str | None
 ) -> pd.DataFrame:
     """Return only the values that `read_samples` reads, with samples in rows, and warn."""
-    found = read_samples(path, features, **options)
+    found = read_samples(path, features, (), **options)
     for sentence, hazard in found.notes:
         if hazard:
             warnings.warn(sentence, stacklevel=2)
@@ -214,10 +217,3 @@ def _paths(samples: Any) -> list[str | Path]:
         raise ValueError("samples must name a file. For tables in memory, use ordlib.Cohort.")
     whole = isinstance(samples, str) and Path(samples.partition("#")[0]).expanduser().is_file()
     return [samples] if whole and samples.count("#") < 2 else as_list(samples)
-
-
-def _named_in(keep: Any) -> list[str]:
-    """Return the columns that the conditions of `keep` may name."""
-    if isinstance(keep, Mapping):
-        return list(map(text, keep))
-    return re.findall(r"([^,;=!]+)!?=", ",".join(map(text, as_list(keep))))

@@ -14,10 +14,12 @@ from ordlib._plumbing.text import counted
 from ordlib.cohort.findings import Finding
 from ordlib.cohort.sheet import matches
 from ordlib.readers import files, numbers
-from ordlib.readers.vocabulary import names_ids
+from ordlib.readers.vocabulary import names_features, names_ids
 
 # A sentence, a key with its value, a starred remark, or the fence around a pasted table.
 _FOOTNOTE = re.compile(r"\s*(\S+ \S+ \S|\S+: |[*`])")
+_FRACTION = re.compile(r"\s*-?\d*[.,]\d+\s*")
+_MOST_SAMPLES = 2000  # More rows than this are most likely genes.
 
 
 @dataclass(frozen=True)
@@ -88,9 +90,8 @@ class Table:
                 [line.split("\t", at + 1)[at].strip() for line in self.body.lines] for at in places
             ]
         rows = (line.split("\t") for line in self.body.lines)
-        return list(
-            map(list, zip(*([row[at].strip() for at in places] for row in rows), strict=True))
-        )
+        picked = ([row[at].strip() for at in places] for row in rows)
+        return list(map(list, zip(*picked, strict=True)))
 
     def frame(self, places: Sequence[int]) -> pd.DataFrame:
         """Return some columns as a sample sheet."""
@@ -213,17 +214,21 @@ def _is_short(header: list[str], named: int, body: Rows, filled: bool, where: st
     starts = (f"{line}\t".split("\t", 2)[:2] for line in body.lines)
     first, second = zip(*starts, strict=True)
     headed, numbered = names_ids(header[0]), all(map(str.isdecimal, first))
+    counting = first[:3] == ("1", "2", "3")
     # Whether the heading of ids would fit the second column, and the second heading would not.
     shifted = first == second or (are_ids(second) and not names_ids("".join(header[1:2])))
+    # Patients may be numbered, or repeat; grades are fewer, and measurements have fractions.
+    varied = max(4, len(second) / 4) < len(set(second)) and len(second) < _MOST_SAMPLES
+    varied &= not (names_features(header[0]) or any(map(_FRACTION.fullmatch, second)))
     padded = len(header) > named
-    if not padded and filled and (not headed or numbered or are_ids(second) or shifted):
+    if not padded and filled and (not headed or numbered or are_ids(second) or shifted or varied):
         return True
     if not padded and headed and shifted and (numbered or first == second):
         return True
-    if headed and (padded or not filled) and not shifted and first[:3] != ("1", "2", "3"):
+    if headed and (padded or not filled) and not (shifted or varied or counting):
         return False
     raise ValueError(
         f"{where}: the rows have more cells than the header has names, so the names may all stand "
         "one column too far left, as R writes them. If so, move them right; if not, give the last "
-        "column a name."
+        "column a name, even if it is empty."
     )

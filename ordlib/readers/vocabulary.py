@@ -14,23 +14,23 @@ _PATIENT = re.compile(
     r"((bcr |cases )?(patient|pat|pt(?!$)|subject|donor|individual|participant|case)s? ?"
     r"(submitter )?(id|identifier|name|barcode|uuid|number|no|nr|code)?|submitter id)( ch1)?"
 )
-_SYMBOL = re.compile(r"(hugo |hgnc |gene ?)?symbols?|(external )?gene( ?name)?|ilmn gene")
+_SYMBOL = re.compile(r"(hugo |hgnc |(pr )?gene ?)?symbols?|(external )?gene( ?name)?|ilmn gene")
 _FEATURE = re.compile(
     r"(ensembl |entrez |hugo |hgnc )?(gene|probe|probe ?set|feature|transcript|protein|mirna"
     rf"|target)s? ?(id|name|symbol)?|id ref|(ensembl|entrez) ?(gene)? ?(id)?|{_SYMBOL.pattern}"
 )
 _ANNOTATION = re.compile(
-    r"description|chr|chrom|chromosome|seqnames|strand|locus|gene ?(bio)?type|gc content"
-    r"|(gene |effective ?)?length|gweight|base ?mean|(.* )?(detection( ?p ?val\w*)?|p ?val(ue)?"
-    r"|abs call|bead std\w+|avg nbeads|narrays)( .*)?"
+    r"description|chr|chrom|chromosome( name)?|seqnames|strand|locus|gene ?(bio)?type|gc content"
+    r"|(gene |effective ?)?length|gweight|base ?mean|ave ?expr|padj|log2? ?(fc|fold ?change)"
+    r"|(.* )?(detection( ?p ?val\w*)?|p ?val(ue)?|abs call|bead std\w+|avg nbeads|narrays)( .*)?"
 )
 # Beside a chromosome these are positions; without one, they may well be samples.
-_POSITION = re.compile(r"start|end|stop|width")
+_POSITION = re.compile(r"(start|end|stop)( position)?|width")
 # Counters list the reads that they could not give to a gene as if those were genes.
 _TOTAL = re.compile(
     r"(X?__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_\w+|no_feature|ambiguous"
     r"|too_low_aQual|not_aligned|alignment_not_unique|(?i:(grand |row ?|col ?)?(totals?|sums?"
-    r"|means?|average)([ _.](reads|counts))?|lib(rary)?[ _.]size)):?"
+    r"|means?|median|average)([ _.]?(mapped|reads|counts))*|lib(rary)?[ _.]?size)):?"
 )
 # Whole words that are no gene's symbol. AR, PGR, T and the like are genes, so they are not here.
 _CLINICAL = (

@@ -135,7 +135,9 @@ def _numbered(spellings: Sequence[str]) -> Scale | None:
     if len(levels) < len(spellings) or len(families) > 1:
         return None
     family = families.pop() if families else ""
-    if family and any(not found.family and found.rank % 1 for found in levels.values()):
+    bare = [found for found in levels.values() if family and not found.family]
+    # Beside T1, a bare 2 is T2, but II is a stage.
+    if any(found.rank % 1 or (found.roman and family.endswith("category")) for found in bare):
         return None
     seen = sorted({found.rank for found in levels.values()})
     elston = family == "grade" and any(re.search(_ELSTON, fold(one)) for one in spellings)
@@ -191,11 +193,8 @@ def _worded(spellings: Sequence[str]) -> Scale | None:
         if not set(words.values()) <= set(rank_of):
             continue
         seen = {rank_of[word] for word in words.values()}
-        ranks = [
-            rank
-            for rank in range(min(seen), max(seen) + 1)
-            if rank in seen or synonyms[rank][0] not in _OPTIONAL_WORDS
-        ]
+        span = range(min(seen), max(seen) + 1)
+        ranks = [rank for rank in span if rank in seen or synonyms[rank][0] not in _OPTIONAL_WORDS]
         # A class takes the user's own word for it.
         classes = [
             next((word for word in synonyms[rank] if word in words.values()), synonyms[rank][0])
