@@ -36,7 +36,8 @@ def assert_near(fresh, kept, tolerance, impostors=()):
 
 @downloads
 def test_rejection_curves(rerun):
-    folder = rerun("08_rejection_curves", train_sizes=[200], blocks=[4], iterations=2, n_jobs=1)
+    # Two workers, so that a function that cannot be sent to them is noticed.
+    folder = rerun("08_rejection_curves", train_sizes=[200], blocks=[4], iterations=2, n_jobs=2)
     names = ["LDA", "QDA", "linear SVM", "radial SVM", "forest", "kNN"]
     for part in ["examples", "colon", "pure", "alon", "golub", "shipp"]:
         keys = ["setting", "way", "rejection"]
