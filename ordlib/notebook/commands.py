@@ -99,6 +99,7 @@ def _execute(name: str, parameters: Mapping[str, str], output: Path, mode: str) 
                 progress_bar=False,
                 request_save_on_cell_execute=False,
                 stderr_file=sys.stderr,
+                extra_arguments=["--log-level=CRITICAL"],  # Its own shutdown can log an "ERROR".
                 config=Config(KernelManager={"transport": "ipc", "ip": f"{private}/kernel"}),
             )
     except papermill.PapermillExecutionError as error:

@@ -79,7 +79,6 @@ def samples(cohort: ordlib.Cohort, model: ordlib.Model | None = None) -> SimpleN
         )
     return SimpleNamespace(
         by_grade={name: row.tolist() for name, row in rows.items()},
-        sizes=rows["Samples"],
         telling=telling.reset_index().to_dict("records"),
         copies=columns.index[copies].tolist(),
         n_columns=len(columns),

@@ -12,6 +12,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ordlib._plumbing.text import counted
+from ordlib.model.grading import SHIFTED
 from ordlib.notebook.prose import text
 
 DO_NOT_RELY = "Do not rely on this model"
@@ -42,7 +43,7 @@ def environment(plain: bool = False) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     made.filters |= {"pct": percent, "num": number, "p": p_value, "span": _span, "and": _and}
-    made.filters["counted"] = counted
+    made.filters["counted"], made.globals["SHIFTED"] = counted, SHIFTED
     made.globals |= {"against_chance": against_chance, "untrusted": untrusted}
     return made
 
@@ -108,8 +109,8 @@ def _span(low: float, high: float) -> str:
     )
 
 
-def _and(values: Iterable[Any]) -> str:
-    *others, last = [str(value) for value in values] or ["none"]
+def _and(values: Iterable[Any], form: str = "{}") -> str:
+    *others, last = [form.format(value) for value in values] or ["none"]
     return f"{', '.join(others)} and {last}" if others else last
 
 

@@ -93,7 +93,7 @@ def sample_map(expression: pd.DataFrame, labels: pd.Series, other: pd.Series | N
             dots.append(ax.scatter(*points[kinds.cat.codes == code].T, 16, linewidths=0, **look))
         ax.set(xlabel=across, ylabel=up, xticks=[], yticks=[], box_aspect=1)
         if len(names) <= _MOST_NAMED_LEVELS:
-            columns = 2 if max(map(len, names)) > 5 else 4
+            columns = int(np.clip(24 // (max(map(len, names)) + 2), 2, 6))
             place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": columns}
             ax.legend(dots, names, title=kinds.name, columnspacing=0.6, handletextpad=0, **place)
     return figure
