@@ -35,28 +35,33 @@ def project(tmp_path_factory):
     cohort = expression_like([12, 12, 12], 40, 8, effect=3)
     names = ["<script>{}</script>", "$\\frac{}$", "=SUM({})", "*{}*"]
     genes = [names[number % 4].format(number) for number in range(40)]
-    cohort.expression.set_axis(genes, axis=1).T.to_csv(folder / "matrix.tsv.gz", sep="\t")
-    grades = pd.Series(np.array(CLASSES)[cohort.codes], cohort.labels.index, name="grade")
+    ids = pd.Index([names[number % 4].format(f"s{number}") for number in range(36)], name="id")
+    matrix = pd.DataFrame(cohort.expression.to_numpy().T, genes, ids)
+    matrix.to_csv(folder / "matrix.tsv.gz", sep="\t")
+    grades = pd.Series(np.array(CLASSES)[cohort.codes], ids, name="grade")
     grades.to_csv(folder / "sheet.csv")
     return folder
 
 
 @pytest.fixture(scope="module")
-def folder(project):
-    files = ["expression=matrix.tsv.gz", "samples=sheet.csv", "label=grade"]
-    done = command(
-        project, "report", "00_run_a_study", *files, f"order={','.join(CLASSES)}", *SMALL
-    )
-    assert done.returncode == 0, done.stderr
-    return project / re.search("The report is (.*)report.html", done.stdout)[1]
+def batch(project):
+    given = ["expression=matrix.tsv.gz", "samples=sheet.csv", f"order={','.join(CLASSES)}"]
+    return command(project, "batch", "00_run_a_study", *given, "label=grde grade", *SMALL)
 
 
-def test_the_report_is_one_page_in_which_names_stay_text(folder):
+@pytest.fixture(scope="module")
+def folder(project, batch):
+    pages = list(project.glob("runs/*batch/*/report.html"))
+    assert len(pages) == 1, batch.stderr
+    return pages[0].parent
+
+
+def test_the_report_is_one_page_in_which_names_stay_text(project, folder):
     page = (folder / "report.html").read_text("utf-8")
     assert "Expression carries information on the grade" in page
     assert "&lt;b&gt;x" in page
     assert not re.search(r"<script|<b>x|(src|href)=\"http", page)
-    assert str(folder.parent) not in page
+    assert str(project) not in page
     assert "|" not in page  # As a table that Markdown did not take for one would leave.
 
 
@@ -77,21 +82,20 @@ def test_the_saved_model_grades_a_file(project, folder):
     given = [f"model={folder}", "expression=matrix.tsv.gz"]
     done = command(project, "report", "11_grade_new_samples", *given)
     assert done.returncode == 0, done.stderr
-    (file,) = project.glob("runs/*/calls.csv")
-    assert "|" not in (file.parent / "report.html").read_text("utf-8")
+    file = project / re.search("The report is (.*)report.html", done.stdout)[1] / "calls.csv"
+    page = (file.parent / "report.html").read_text("utf-8")
+    assert "&lt;script&gt;s0" in page
+    assert not re.search(r"\||<script|<b>x", page)
     expected = ordlib.Model.load(folder / "final.model").predict(project / "matrix.tsv.gz")
     assert (
         pd.read_csv(file)["prediction"].str.lstrip("'").tolist() == expected["prediction"].tolist()
     )
 
 
-def test_a_batch_gathers_scores_and_outlives_a_bad_run(project):
-    given = ["expression=matrix.tsv.gz", "samples=sheet.csv", f"order={','.join(CLASSES)}"]
-    done = command(project, "batch", "00_run_a_study", *given, "label=grde grade", *SMALL)
-    assert done.returncode == 1
-    assert "Did you mean 'grade'?" in done.stderr
-    (file,) = project.glob("runs/*batch/scores.csv")
-    assert pd.read_csv(file)["label"].tolist() == ["grade"] * 8
+def test_a_batch_gathers_scores_and_outlives_a_bad_run(batch, folder):
+    assert batch.returncode == 1
+    assert "Did you mean 'grade'?" in batch.stderr
+    assert pd.read_csv(folder.parent / "scores.csv")["label"].tolist() == ["grade"] * 8
 
 
 def test_init_overwrites_nothing(project):

@@ -123,7 +123,7 @@ def test_typed_lists_run_and_checkpoints_go_under_the_project(lab):
 
 
 @pytest.mark.parametrize("mistake", [{"measure": "kappa"}, {"repeats": "many"}, {"final": "XY"}])
-def test_nothing_is_said_or_saved_after_a_failure(lab, trained, mistake):
+def test_nothing_is_said_or_saved_after_a_failure(lab, mistake):
     lab.folder(lab.run_all("00", **STUDY))
     before = set(lab.project.glob("runs/**/*"))
     shown = lab.run_all("00", **STUDY | mistake)
@@ -159,8 +159,9 @@ def test_a_wrong_label_gets_its_message_alone(lab):
 
 def test_the_report_tells_what_was_run_and_what_else_goes_with_the_grade(lab):
     shown = lab.run_all("00", **STUDY | {"permutations": 2}, seed=7, max_features=4)
-    assert re.search("The grade also goes with (.*?) in the sample", shown)[1] == "surgery"
+    assert re.search("The grade also goes with (.*?) in the sample", shown)[1] == "“surgery”"
     assert not re.search(r"0\.000\b", shown)
+    assert "So few shuffles cannot show" in shown
     folder = lab.folder(shown)
     methods = (folder / "methods.txt").read_text("utf-8").split("\n")[0]
     for fact in ["42 samples", "2 repeats of stratified 3-fold", "seed 7", "(at most 4)"]:
@@ -174,7 +175,8 @@ def test_a_promise_out_of_reach_costs_only_itself(lab):
     shown = lab.run_all("00", **STUDY, accuracy=0.99, certainty=0.99, cutoff="II")
     model = ordlib.Model.load(lab.folder(shown))
     assert "made without the accuracy asked for" in " ".join(model.cautions)
-    assert set(model.promises) == {"coverage", "sensitivity", "specificity"}
+    assert set(model.promises) == {"coverage", "rejection", "sensitivity", "specificity"}
+    assert "rejection = 0.2" in shown
 
 
 def test_a_model_of_noise_carries_its_caution_to_the_grading(lab):
@@ -201,6 +203,16 @@ def test_batches_are_held_out_with_their_assumption(lab):
     assert ordlib.Model.load(lab.folder(shown)).batches == ["a", "b"]
 
 
+def test_samples_from_elsewhere_are_doubted_first_and_without_python(lab, trained):
+    ours = pd.read_csv(lab.project / "matrix.csv", index_col=0)
+    (ours + ours.std() * np.tile([-0.9, 0.9], 15)).to_csv(lab.project / "shifted.csv")
+    shown = lab.run_all("11", model=str(trained), expression="shifted.csv")
+    assert re.search(r"Do not rely on these grades.*another laboratory.* of 42 samples", shown)
+    report = lab.cells(only="run.say")
+    assert "adapt the model with reference samples" in report
+    assert "model.adapt" not in report
+
+
 def test_grading_with_a_reference_adapts_and_says_what_it_assumes(lab, trained):
     shown = lab.run_all("11", model=str(trained), expression="theirs.csv", reference="theirs.csv")
     assert "Adapted without known grades" in shown
@@ -216,6 +228,7 @@ def test_a_validation_scores_no_sample_whose_grade_it_used(lab, trained, labelle
     shown = lab.run_all("13", model=str(trained), labelled=labelled, **theirs)
     assert "The model beats chance in this cohort" in shown
     assert ("Adapted without known grades" in shown) == (labelled == 0)
+    assert f"It was tested on {42 - labelled} samples" in shown
     assert len(pd.read_csv(lab.folder(shown) / "calls.csv")) == 42 - labelled
 
 
