@@ -132,12 +132,10 @@ def comparison(study: ordlib.Study, model: ordlib.Model, measure: str) -> Simple
 
 
 def genes(study: ordlib.Study, *method: str) -> pd.DataFrame:
-    """Return `Study.signature` with a ``name`` for each gene: its symbol, made unique."""
+    """Return `Study.signature` with a ``name`` for each gene: its symbol, beside its id."""
     table = study.signature(*method)
-    twice = table["symbol"].duplicated(keep=False)
-    return table.assign(
-        name=table["symbol"].mask(twice, table["symbol"] + " (" + table["gene"] + ")")
-    )
+    gene, symbol = table["gene"], table["symbol"]
+    return table.assign(name=symbol.where(symbol == gene, symbol + " (" + gene + ")"))
 
 
 def calls(
