@@ -29,7 +29,8 @@ def accuracy(calls):
 def test_every_classifier_adapts_saves_and_grades_one_at_a_time(label, labels, tmp_path):
     original = model(label)
     before, kept = quietly(original.predict, NEW), original.genes[::2] + GENES[-2:-1]
-    local = original.adapt(elsewhere(REFERENCE)[list(set(kept))], labels)
+    local = quietly(original.adapt, elsewhere(REFERENCE)[list(set(kept))], labels)
+    assert ("So little of the model" in " ".join(local.cautions)) == (len(local.genes) < 3)
     calls = quietly(local.predict, elsewhere(NEW))
     assert accuracy(calls) > accuracy(before) - 0.12
     same(quietly(original.predict, NEW), before)

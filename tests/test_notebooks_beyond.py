@@ -54,8 +54,13 @@ def test_rejection_on_patients(rerun):
     for part, rows in {"alon": None, "paper_alon": "genes == 50"}.items():
         both = fresh_and_kept(folder, f"{name}/{part}", ["repeat", "sample", "classifier"], rows)
         # The rank of each call's confidence, with the sign of its class.
-        leans = (((2 * one["prediction"] - 1) * one["confidence"]).unstack() for one in both)
-        assert_near(*leans, 1, [("linear SVM", "radial SVM"), ("forest", "radial SVM")])
+        fresh, kept = (((2 * one["prediction"] - 1) * one["confidence"]).unstack() for one in both)
+        if "boosting" in fresh:
+            # The last bit of AdaBoost's weights picks among tied stumps, and differs by processor.
+            distances = kept.sub(fresh.pop("boosting"), axis=0).abs().mean()
+            assert distances.pop("boosting") < distances.min() / 2
+        impostors = [("linear SVM", "radial SVM"), ("forest", "radial SVM")]
+        assert_near(fresh, kept[fresh.columns], 1, impostors)
 
     keys = ["repeat", "rejection", "classifier", "rule"]
     both = fresh_and_kept(folder, f"{name}/leukemia", keys)
@@ -77,7 +82,8 @@ def test_does_order_help(rerun):
     impostors = [(panel, auto), (("OPC", "monotonous"), bayes)]
     assert_near(*scores("contest_leukemia", ["repeat"], ["RPS"]), 2e-4, impostors)
     # One call of a sample in the rarest class moves AMAE by 0.021, and in the simulation by 0.008.
-    assert_near(*scores("contest_leukemia", ["repeat"], ["own", "AMAE"]), 0.022, impostors[:1])
+    errors = scores("contest_leukemia", ["repeat"], ["own", "AMAE"])
+    assert_near(*errors, 0.022, [(("regression", "none"), auto)])
     simulated = scores("class_counts", ["classes", "draw"], ["own", "AMAE", "RPS"])
     assert_near(*simulated, 0.01, impostors[1:])
 

@@ -95,7 +95,7 @@ def assert_same(fresh, kept):
     assert len(fresh) > 0
     rounded = 2e-3 if "PC 1" in fresh else 1e-6  # Stored to three decimals.
     pd.testing.assert_frame_equal(fresh[~loose], kept[~loose], check_dtype=False, atol=rounded)
-    for name, rows in fresh[loose].groupby("classifier"):
+    for name, rows in fresh[loose].groupby(names[loose]):
         if "prediction" in rows:
             # One moved call in an inner fold can change the genes, and so a whole outer fold.
             least = 0.99 if (rows["ranking"] == "none").all() else 0.9
@@ -174,7 +174,8 @@ def test_a_replay_fails_on_a_changed_classifier(replay, monkeypatch, label, faul
 
 @downloads
 def test_a_replay_on_a_cohort_fails_on_a_changed_machine(replay, monkeypatch):
-    monkeypatch.setitem(classifiers._TABLE, "SVM", (classifiers._TABLE["SVM"][0], {"C": 0.3}))
+    # A changed C moves under a tenth of these calls: the replay above is the one to catch that.
+    monkeypatch.setitem(classifiers._TABLE, "SVM", (classifiers._TABLE["SVM"][0], {"gamma": 1.0}))
     with pytest.raises(AssertionError, match="SVM"):
         replay("03_comparison", "prostate", repeats=1, classifiers=["SVM"])
 

@@ -25,7 +25,7 @@ def sources(file: Path) -> dict[Path, bytes]:
 def _compile(function: Callable[..., Any], fastmath: Any = False) -> Any:
     jit = partial(njit, nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True)
     try:
-        dispatcher = jit(cache=True)(function)
+        dispatcher: Any = jit(cache=True)(function)
     except RuntimeError:  # No folder can be written, so each process compiles anew.
         return jit()(function)
     # Numba watches the function's own file alone, though it copies in callees and constants.

@@ -43,8 +43,8 @@ def learning_curve(
         for share in sorted({*shares, 1.0}):
             kept = [ids[: max(round(share * len(ids)), _FEWEST_OF_A_GRADE)] for ids in grades]
             part = cohort.subset(owners.isin(np.concatenate(kept)).to_numpy())
-            folds = {"repeats": 1, "seed": seed + repeat, "n_jobs": 1, "progress": False}
-            study = ordlib.compare(part, [label], ["monotonous"], **folds, **settings)
+            options = {"repeats": 1, "seed": seed + repeat, "n_jobs": 1, **settings}
+            study = ordlib.compare(part, [label], ["monotonous"], progress=False, **options)
             rows.append((share, repeat, len(part.labels), study.scores()["amae"].item()))
     return pd.DataFrame(rows, columns=["share", "repeat", "samples", "amae"])
 

@@ -1,5 +1,7 @@
 """Pictures for a clinical reader: estimates with their intervals, and ROC curves."""
 
+from typing import Any
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -11,7 +13,11 @@ from ordlib.plots.style import class_colours, classifier_colour, short_names
 
 __all__ = ["error_curve", "intervals", "roc_curves"]
 
-_CHANCE = {"color": classifier_colour("no skill"), "linestyle": "--", "linewidth": 1}
+_CHANCE: dict[str, Any] = {
+    "color": classifier_colour("no skill"),
+    "linestyle": "--",
+    "linewidth": 1,
+}
 
 
 def intervals(table: pd.DataFrame, title: str, chance: float, marked: str = "") -> Axes:
