@@ -8,9 +8,10 @@ from graphlib import TopologicalSorter
 from conftest import ROOT
 
 FLOORS = [
+    "notes",
     "_moved _plumbing",
     "folds genes measures preprocess ranking scales stats",
-    "cohort reject",
+    "cohort matrix reject",
     "classifiers readers study",
     "datasets protocol",
     "model",

@@ -3,7 +3,6 @@
 import copy
 import hashlib
 import json
-import warnings
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,6 +17,7 @@ from ordlib.cohort import labels as labelling
 from ordlib.cohort import sheet as sheets
 from ordlib.cohort.findings import Finding
 from ordlib.genes.naming import annotation_table
+from ordlib.notes import Note, warn
 from ordlib.scales.ordering import Arrangement, arrange
 
 
@@ -282,12 +282,10 @@ class Cohort:
             digest.update(np.where(np.isnan(row), np.inf, row + 0.0).astype("<f8").tobytes())
         return digest.hexdigest()
 
-    def note(self, *found: Finding) -> None:
+    def note(self, *found: Note) -> None:
         """Add findings to `notes`, and warn of those that are hazards."""
-        for sentence, hazard in found:
-            self.notes.append(sentence)
-            if hazard:
-                warnings.warn(sentence, stacklevel=3)
+        self.notes += found
+        warn(found)
 
     def __repr__(self) -> str:
         sizes = self.labels.value_counts(sort=False)

@@ -2,24 +2,26 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordlib import preprocess
 from ordlib._plumbing.text import counted, fold, listing
+from ordlib.notes import Note
 from ordlib.scales.known import level
 from ordlib.scales.ordering import Arrangement
 
 _UNKNOWN = (-9999, -999, -99, -9, 9, 88, 98, 99, 888, 999, 9999)
 
 
-class Finding(NamedTuple):
-    """A sentence for the report. A hazard may make the results wrong, so it is also a warning."""
+class Finding(Note):
+    """A note without a code."""
 
-    sentence: str
-    hazard: bool = False
+    def __new__(cls, sentence: str, hazard: bool = False) -> "Finding":
+        """Make the note."""
+        return super().__new__(cls, sentence, hazard=hazard)
 
 
 def about_scale(labels: Arrangement) -> Iterator[Finding]:

@@ -173,7 +173,7 @@ class Model:
             If too little of the model is left, or its score falls as the labels rise.
         """
         changes, findings = adaptation.adapt(self, expression, labels, transform, **layout)
-        notes, cautions = announce(findings), [one.sentence for one in findings if one.hazard]
+        notes, cautions = announce(findings), [str(one) for one in findings if one.hazard]
         return replace(
             self,
             notes=[note for note in self.notes if note not in self._passing] + notes,
@@ -248,7 +248,7 @@ class Model:
 
 def announce(findings: list[Finding]) -> list[str]:
     """Warn the caller's caller of the hazards, and return all the sentences."""
-    for sentence, hazard in findings:
-        if hazard:
-            warnings.warn(sentence, stacklevel=3)
-    return [sentence for sentence, _ in findings]
+    for note in findings:
+        if note.hazard:
+            warnings.warn(note, stacklevel=3)
+    return [str(note) for note in findings]

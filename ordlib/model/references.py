@@ -38,7 +38,7 @@ def read_reference(
         )
     findings, pairs = list(samples.findings), inputs.match(samples)
     # Other ids are to be expected here.
-    findings += [Finding(note.sentence) for note in samples.findings[len(findings) :]]
+    findings += [Finding(note) for note in samples.findings[len(findings) :]]
     if pairs.empty and inputs.genes:
         raise ValueError(
             f"None of the model's genes is in {samples.source}. The model's are named like "

@@ -158,7 +158,7 @@ def train(
         settings,
         {"samples": len(truth), **summary, "p_chance": p_chance},
         announce(findings),
-        [sentence for sentence, hazard in findings if hazard],
+        [str(note) for note in findings if note.hazard],
         setting.promises,
         list(experiment.batch_names),
         validation,
@@ -168,7 +168,7 @@ def train(
         setting.limits,
         profile,
         seen.NONE.plus(cohort.expression, inputs.genes, profile.weights),
-        [sentence for sentence, _ in setting.findings],
+        [str(note) for note in setting.findings],
     )
 
 

@@ -1,6 +1,5 @@
 """The two ways in: a cohort with its labels, and new samples without."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,6 +13,7 @@ from ordlib import preprocess
 from ordlib._plumbing.text import as_list, fold, listing, text
 from ordlib.cohort import Cohort
 from ordlib.cohort.sheet import conditions
+from ordlib.notes import warn
 from ordlib.readers import gct, join, load
 from ordlib.readers.annotation import read_annotation
 from ordlib.readers.convert import Samples, convert
@@ -180,9 +180,7 @@ def read_expression(
 ) -> pd.DataFrame:
     """Return only the values that `read_samples` reads, with samples in rows, and warn."""
     found = read_samples(path, features, (), **options)
-    for sentence, hazard in found.notes:
-        if hazard:
-            warnings.warn(sentence, stacklevel=2)
+    warn(found.notes)
     return found.expression
 
 

@@ -1,0 +1,34 @@
+"""The short HTML form in which a result shows itself in a notebook."""
+
+from collections.abc import Iterable, Mapping
+from html import escape
+from typing import Any
+
+import pandas as pd
+
+from ordlib.notes import cautions
+
+
+def card(
+    title: str,
+    facts: Mapping[str, Any] | None = None,
+    table: pd.DataFrame | None = None,
+    notes: Iterable[str] = (),
+) -> str:
+    """Return a title, the cautions, named facts, a table and the other notes. Text stays text."""
+    notes = list(notes)
+    hazards = cautions(notes)
+    parts = [f"<p><strong>{escape(title)}</strong></p>"]
+    parts += [f"<p><strong>Caution:</strong> {escape(note)}</p>" for note in hazards]
+    parts.append(_items(f"{name}: {value}" for name, value in (facts or {}).items()))
+    if table is not None:
+        parts.append(table.to_html(border=0, na_rep="", float_format="{:.3g}".format))
+    parts.append(_items(note for note in notes if note not in hazards))
+    # MathJax would read the text between two dollar signs as a formula, but never across elements.
+    body = "\n".join(filter(None, parts)).replace("$", "<span>$</span>")
+    return f'<div class="ordlib tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
+
+
+def _items(sentences: Iterable[str]) -> str:
+    items = "".join(f"<li>{escape(sentence)}</li>" for sentence in sentences)
+    return f"<ul>{items}</ul>" if items else ""
