@@ -1,6 +1,7 @@
 """Means with intervals, and whether those intervals settle a claim."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -59,18 +60,23 @@ def all_of(*verdicts: bool | None) -> bool | None:
     return False if False in verdicts else None if None in verdicts else True
 
 
-def spelt(rows: Any) -> str:
+def spelt(rows: Any, *, digits: int = 1, signed: bool = True) -> str:
     """Write one row of `intervals` for a sentence, or several rows, each after its label.
 
     Examples
     --------
     >>> spelt(intervals(pd.Series([1, 2, 3])))
     '+2.0 (-0.5 to +4.5)'
+    >>> spelt(intervals(pd.Series([1, 2, 3])), digits=2, signed=False)
+    '2.00 (-0.48 to 4.48)'
     """
     if isinstance(rows, pd.DataFrame):
-        return listed(f"{label} {spelt(row)}" for label, row in rows.iterrows())
+        spell = partial(spelt, digits=digits, signed=signed)
+        return listed(f"{label} {spell(row)}" for label, row in rows.iterrows())
     # Rounded twice, so that the last bit of a sum cannot settle a tie in the digit shown.
-    return "{value:+z.1f} ({low:+z.1f} to {high:+z.1f})".format(**rows.astype(float).round(9))
+    value, low, high = rows[["value", "low", "high"]].astype(float).round(9)
+    form = f"+z.{digits}f" if signed else f"z.{digits}f"
+    return f"{value:{form}} ({low:{form}} to {high:{form}})"
 
 
 def _ends(values: pd.Series, n_folds: int | None) -> Any:
