@@ -1,4 +1,4 @@
-"""Which scores differ, and by how much picking the best one flatters it."""
+"""Which scores differ, whether any beats chance, and how far picking the best flatters it."""
 
 from collections.abc import Callable, Sequence
 from itertools import permutations
@@ -8,10 +8,37 @@ import numpy as np
 import pandas as pd
 
 from ordlib import stats
+from ordlib._plumbing.text import counted
+from ordlib.notes import Note
 from ordlib.study.record import Record
 from ordlib.study.scoring import first_best
 
 Test = Callable[[np.ndarray], tuple[float, float]]
+
+LEVEL = 0.05
+
+
+def verdict(leaderboard: pd.DataFrame, few_repeats: bool) -> Note:
+    """Say whether any of these rows of `Study.leaderboard` beats chance."""
+    tried = leaderboard["classifier"].nunique()
+    skilled = leaderboard.loc[leaderboard["beats_chance"], "classifier"].nunique()
+    if skilled:
+        sentence = (
+            f"Expression carries information on the grade. Of {counted(tried, 'classifier')} "
+            f"tried, {skilled} clearly beat chance."
+        )
+        return Note(sentence, "beats-chance")
+    if few_repeats:
+        sentence = (
+            "The comparison has too few repeats to tell. No classifier clearly beat chance in it, "
+            "but so short a test can miss a good one."
+        )
+        return Note(sentence, "too-few-repeats", hazard=True)
+    sentence = (
+        "No classifier clearly beats chance in the comparison. There is little signal, or too few "
+        "samples to show it."
+    )
+    return Note(sentence, "no-skill", hazard=True)
 
 
 def pairwise(scores: np.ndarray, names: Sequence[str], test: Test, direction: int) -> pd.DataFrame:

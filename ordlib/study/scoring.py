@@ -3,18 +3,19 @@
 ``docs/methods.md`` says where the test departs from Nadeau and Bengio's, and why.
 """
 
-import warnings
 from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from ordlib import measures, stats
+from ordlib import measures, notes, stats
+from ordlib._plumbing.text import counted
 from ordlib.measures import PROBABILISTIC
 from ordlib.study.record import Record
 
 RARE = 10  # A class of fewer patients cannot show how much its score varies.
+FEWEST_REPEATS = 5  # With fewer, the corrected test often misses a good classifier.
 
 
 def first_best(merits: np.ndarray) -> int:
@@ -31,6 +32,19 @@ class Scoring:
         self.names = [*self.measures, PROBABILISTIC]
         self._sure = np.eye(len(record.classes))  # A row is a call, as shares of the classes.
         self._members = record.folds[..., None] == np.arange(record.folds.max() + 1)
+
+    @property
+    def cautions(self) -> list[notes.Note]:
+        """What weakens the intervals and tests."""
+        found = self._about_folds()
+        if len(self.record.folds) < FEWEST_REPEATS and not self.held_out:
+            sentence = (
+                f"With only {counted(len(self.record.folds), 'repeat')}, the comparison's "
+                "intervals are wide and its tests may miss a good classifier. Use at least "
+                f"{FEWEST_REPEATS} repeats."
+            )
+            found.append(notes.Note(sentence, "too-few-repeats", hazard=True))
+        return found
 
     def over_patients(self) -> Self:
         """Return the scoring for a test against chance.
@@ -68,16 +82,9 @@ class Scoring:
     def evidence(self, measure: str) -> np.ndarray:
         """Return what the corrected test takes: a score for each fold of each distinct repeat."""
         self.check(measure)
-        record = self.record
-        if len(record.truth) < record.n_folds * len(set(record.truth)):
-            warnings.warn(
-                "The outer folds are too small to hold every class, so intervals and tests are "
-                "rough, and err on the side of caution. Use fewer outer_folds.",
-                stacklevel=3,
-            )
-        return self._evidence(
-            measure, record.probabilities if measure == PROBABILISTIC else self._counts
-        )
+        notes.warn(self._about_folds())
+        answers = self.record.probabilities if measure == PROBABILISTIC else self._counts
+        return self._evidence(measure, answers)
 
     def chance(self, measure: str) -> np.ndarray:
         """Return `evidence` for each kind of answer that takes no skill, along a first axis.
@@ -113,6 +120,15 @@ class Scoring:
         if (last_group := record.groups.max()) < len(record.groups) - 1:
             freedom = min(freedom, last_group)
         return stats.Doubt(factor, freedom, self._unseen(measure))
+
+    def _about_folds(self) -> list[notes.Note]:
+        truth = self.record.truth
+        sentence = (
+            "The outer folds are too small to hold every class, so intervals and tests are "
+            "rough, and err on the side of caution. Use fewer outer_folds."
+        )
+        small = len(truth) < self.record.n_folds * len(set(truth))
+        return [notes.Note(sentence, "small-folds", hazard=True)] if small else []
 
     @cached_property
     def _distinct(self) -> np.ndarray:

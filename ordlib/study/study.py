@@ -1,6 +1,7 @@
 """The Study: tables derived from the out-of-fold predictions of a comparison."""
 
 import os
+import warnings
 from dataclasses import replace
 from functools import cached_property, partial
 from operator import itemgetter
@@ -10,10 +11,17 @@ import numpy as np
 import pandas as pd
 
 from ordlib import measures, reject, stats
-from ordlib._plumbing import archive
+from ordlib._plumbing import archive, display
+from ordlib._plumbing.text import counted
+from ordlib.notes import Note, codes
 from ordlib.study import inference, patients
 from ordlib.study.record import Record
 from ordlib.study.scoring import Scoring, first_best
+
+
+def tested_measure(measure: str) -> str:
+    """Return the measure by which to test against chance. A constant scores high on r_int."""
+    return "balanced_accuracy" if measure == "r_int" else measure
 
 
 class Study:
@@ -45,6 +53,32 @@ class Study:
             f"<Study: {', '.join(record.classifiers)} under {', '.join(record.rankings)}; "
             f"{len(record.folds)} repeats of {record.n_folds} folds on {len(record.truth)} samples>"
         )
+
+    def _repr_html_(self) -> str:
+        record = self._record
+        design = f"{counted(len(record.folds), 'repeat')} of {record.n_folds} folds"
+        if self._scoring.held_out:
+            design = f"{record.n_folds} batches, each held out in turn"
+        facts = {
+            "Design": f"{design}, on {counted(len(record.truth), 'sample')}",
+            "Balanced accuracy by chance": f"{self._scoring.no_skill('balanced_accuracy'):.2f}",
+        }
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # They are its notes.
+            board, verdict = self.leaderboard(), self.verdict()
+        best = board.drop_duplicates("classifier").set_index(["classifier", "ranking"])
+        headings = {"mean": "balanced accuracy", "lower": "95% from", "upper": "to"}
+        table = best[list(headings)].rename(columns=headings).round(2)
+        return display.card(f"Study: {verdict}", facts, table, self.notes)
+
+    @property
+    def notes(self) -> list[Note]:
+        """What weakens its intervals and tests: ``too-few-repeats`` or ``small-folds``."""
+        return self._scoring.cautions
+
+    @property
+    def samples(self) -> list[str]:
+        """The ids of the samples."""
+        return list(self._record.samples)
 
     @property
     def classes(self) -> list[Any]:
@@ -112,6 +146,40 @@ class Study:
             lower=np.maximum(mean - half, least),
             upper=np.minimum(mean + half, most),
         )
+
+    def leaderboard(self, measure: str = "balanced_accuracy") -> pd.DataFrame:
+        """Rank each classifier and ranking by a measure, best first, and test it against chance.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of `summary`; the ``baseline``; ``p`` and ``p_holm`` of `against_chance`;
+            ``beats_chance`` if the latter is below 0.05; and the mean of each of `scores`. A
+            constant answer scores high on r_int, so balanced accuracy is tested in its place.
+
+        Examples
+        --------
+        >>> from ordlib import compare, datasets
+        >>> study = compare(datasets.synthetic_2(30), "NB,OPC", "basic", 5, n_jobs=1)
+        >>> study.leaderboard()["beats_chance"].tolist(), study.verdict().code
+        ([True, True], 'beats-chance')
+        """
+        keys = ["classifier", "ranking"]
+        tests = self.against_chance(tested_measure(measure))
+        table = self.summary(measure).assign(baseline=self._scoring.no_skill(measure))
+        table = table.merge(tests[[*keys, "p", "p_holm"]], how="left")
+        table["beats_chance"] = table["p_holm"] < inference.LEVEL
+        table = table.join(self.scores().drop(columns="repeat").groupby(keys).mean(), keys)
+        merit = measures.direction(measure) * table["mean"].to_numpy().round(12)
+        return table.iloc[np.argsort(-merit, kind="stable")].reset_index(drop=True)
+
+    def verdict(self, measure: str = "balanced_accuracy") -> Note:
+        """Say whether any classifier beats chance, allowing for the number that were tried.
+
+        The note's code is ``beats-chance`` or ``no-skill``. If none does in fewer than five
+        repeats, it is ``too-few-repeats``.
+        """
+        return inference.verdict(self.leaderboard(measure), "too-few-repeats" in codes(self.notes))
 
     def baseline(self) -> pd.Series:
         """Return the scores of no skill: for each measure, that of the best constant answer."""
