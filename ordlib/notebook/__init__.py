@@ -1,9 +1,17 @@
 """What every notebook needs around its experiment: parameters, stored results and output."""
 
+from importlib import import_module
+from typing import Any
+
 from ordlib._plumbing.text import as_list
 from ordlib.notebook.prose import listed, say, text
-from ordlib.notebook.report import Report
 from ordlib.notebook.run import Run, start
 from ordlib.notebook.verdicts import finding, findings
 
-__all__ = ["Report", "Run", "as_list", "finding", "findings", "listed", "say", "start", "text"]
+__all__ = ["Run", "as_list", "finding", "findings", "listed", "say", "start", "text"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Report":  # Only users' copies of earlier notebooks ask for it.
+        return import_module("ordlib.notebook.report").Report
+    raise AttributeError(f"module 'ordlib.notebook' has no attribute {name!r}")

@@ -88,7 +88,7 @@ class Report(Run):
         """Return the parameters that settle how a file is read."""
         return self.given(*_LAYOUT)
 
-    def workers(self) -> dict[str, Any]:
+    def workers(self) -> dict[str, Any]:  # type: ignore[override]
         """Return the parameters that say where the repeats run, and where they are kept."""
         where = self.given(*_OF_THE_MACHINE)
         if "checkpoint" in where:

@@ -3,6 +3,9 @@
 import io
 import json
 import os
+import re
+import sys
+import traceback
 import warnings
 from base64 import b64encode
 from collections.abc import Callable
@@ -17,29 +20,38 @@ from IPython.display import display
 from tqdm import tqdm
 
 from ordlib import plots
-from ordlib._plumbing import archive, parallel, project
+from ordlib._plumbing import parallel, project
 from ordlib._plumbing.text import as_list
-from ordlib.notebook import parameters, spreadsheet, store, verdicts
+from ordlib.notebook import parameters, prose, spreadsheet, store, verdicts
+from ordlib.notes import Note
 from ordlib.plots.style import plain_log_labels
 
+_MISSING_GLYPH = r"Glyph \d+ .* missing from|Matplotlib currently does not support"
+_FONT = Note(
+    "The pictures' font lacks some characters of your labels, and draws boxes in their place. "
+    "The tables have them in full.",
+    "font-lacks-characters",
+)
 
-def start(name: str) -> "Run":
+
+def start(name: str, *, svg: bool = False) -> "Run":
     """Set a notebook up. Call it in the cell that follows the parameters.
 
-    It stops on a misspelt papermill parameter, converts text such as ``NB,OPC`` or
-    ``false`` to the type of the default, and sets the style of figures and tables.
+    It stops on a misspelt parameter, converts text such as ``NB,OPC`` or ``false`` to the type of
+    the default, and sets the style of figures and tables. From here on, a complaint about the
+    input is shown without its traceback, which ``%debug`` still has.
 
     Parameters
     ----------
     name : str
         The notebook's name, without ``.ipynb``.
+    svg : bool
+        Whether every figure is to be saved as SVG too. ``make run`` always does that.
     """
-    if (shell := get_ipython()) is not None:
-        namespace = shell.user_ns
-        namespace.update(
-            parameters.injected(namespace["In"], namespace)
-            or parameters.typed(parameters.shipped(name), namespace)
-        )
+    shell = get_ipython()
+    if shell is not None:
+        shell.set_custom_exc((ValueError, OSError), _show_briefly)
+        _settle_parameters(name, shell.user_ns)
     verdicts.found.clear()
     plots.use_style()
     pd.set_option("display.html.use_mathjax", False)
@@ -49,7 +61,35 @@ def start(name: str) -> "Run":
         parallel.progress_bar = partial(tqdm, ncols=80)
     # Reports are passed on, so a warning does not give away the path of its source.
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    return Run(name)
+    warnings.filterwarnings("ignore", _MISSING_GLYPH)  # `Run.show` says it once.
+    run = Run(name)
+    run.vectors |= svg
+    return run
+
+
+def _settle_parameters(name: str, namespace: dict[str, Any]) -> None:
+    defaults = parameters.shipped(name)
+    namespace.update(parameters.injected(namespace["In"], namespace))
+    parameters.refuse_near_misses(defaults, namespace["In"])
+    namespace.update(parameters.typed(defaults, namespace))
+    changed = [
+        f"`{parameter}`"
+        for parameter, default in defaults.items()
+        if default is not None and repr(namespace.get(parameter, default)) != repr(default)
+    ]
+    if set(changed) - {"`n_jobs`"} and parameters.has_short_answer(name):
+        prose.say(
+            f"**This run changes {', '.join(changed)}.** A short answer above describes the "
+            "default run; the conclusion describes this one."
+        )
+
+
+def _show_briefly(shell: Any, kind: type, error: Exception, trace: Any, tb_offset: Any) -> None:
+    *_, (frame, _) = traceback.walk_tb(trace)
+    ours = frame.f_globals.get("__name__", "").startswith(("ordlib", "__main__"))
+    if ours or isinstance(error, OSError):
+        vars(error)["_render_traceback_"] = lambda: [f"{kind.__name__}: {error}"]
+    shell.showtraceback((kind, error, trace), tb_offset=tb_offset)
 
 
 class Run:
@@ -59,6 +99,11 @@ class Run:
     ``runs``. Only with the environment variable ``ORDLIB_REPRODUCE``, which ``make reproduce``
     sets, does it recompute those results and rewrite them and ``figures``. With
     ``ORDLIB_RECOMPUTE``, which ``make run`` sets, it recomputes them into its own folder.
+
+    Attributes
+    ----------
+    notes : list of Note
+        What went amiss in drawing.
     """
 
     def __init__(self, name: str) -> None:
@@ -68,11 +113,22 @@ class Run:
         self.data = own if (own / "published").is_dir() else project.home() / "data"
         self.reproducing = bool(os.environ.get("ORDLIB_REPRODUCE"))
         self.vectors = bool(os.environ.get("ORDLIB_RECOMPUTE"))
+        self.notes: list[Note] = []
 
     @cached_property
     def folder(self) -> Path:
         """The folder of this run alone, made on first use."""
         return project.run_folder(self.root, self.name)
+
+    def make_room(self, file: str) -> None:
+        """Go on in a new folder, if this file would replace one of a finished report."""
+        if (self.folder / "summary.json").exists() and (self.folder / file).exists():
+            del self.folder
+
+    def workers(self, n_jobs: int, checkpoint: str = "", scheduler: str = "") -> dict[str, Any]:
+        """Return the arguments that say where repeats run, and where finished ones are kept."""
+        kept = self.root / Path(checkpoint).expanduser() if checkpoint else None
+        return {"n_jobs": n_jobs, "checkpoint": kept, "scheduler": scheduler or None}
 
     def path(self, given: str) -> Path:
         """Find a user's file, named from the current folder or from the project's."""
@@ -104,17 +160,24 @@ class Run:
             False if the data that `compute` needs are not on this machine. ``make reproduce``
             then keeps the stored result.
         **settings
-            Everything that the result depends on, as plain values.
+            Everything that the result depends on, as plain values. A table keeps any
+            ``fingerprint`` among them in its ``attrs``, so that a report knows its cohort.
         """
         owner, _, name = name.rpartition("/")
         kept = self.data / "results" / (owner or self.name) / name
         own = available and owner in ("", self.name)
         renew = own and self.reproducing
         afresh = renew or (own and bool(os.environ.get("ORDLIB_RECOMPUTE")))
-        if not afresh and store.settings_of(kept) == json.loads(archive.to_json(settings)):
+        described = json.loads(json.dumps(settings, default=_plain))
+        if not afresh and store.settings_of(kept) == described:
+            if self.reproducing and not available:
+                print(f"Kept the stored {name}: its cohort is not here.", file=sys.stderr)
             return store.load(kept)
+        result = compute(**settings)
+        if not renew:
+            self.make_room(f"results/{name}.json")
         stem = kept if renew else self.folder / "results" / name
-        store.save(stem, compute(**settings), settings)
+        store.save(stem, result, described)
         return store.load(stem)  # So that a fresh result and a stored one are the same.
 
     def show(self, name: str, *, alt: str = "") -> None:
@@ -127,11 +190,15 @@ class Run:
         alt : str
             What the figure shows, for a reader who cannot see it.
         """
+        if not self.reproducing:
+            self.make_room(f"figures/{name}.png")
         folder = self.root / "figures" / self.name if self.reproducing else self.folder / "figures"
         folder.mkdir(parents=True, exist_ok=True)
         figure, file = plt.gcf(), folder / f"{name}.png"
         plain_log_labels(figure)
-        figure.savefig(file)
+        with warnings.catch_warnings(record=True) as raised:
+            warnings.filterwarnings("always", _MISSING_GLYPH)
+            figure.savefig(file)
         figure.set_layout_engine("none")  # Saving has laid it out, which is slow.
         picture = io.BytesIO(file.read_bytes())
         if self.reproducing:  # A tracked notebook holds a smaller copy.
@@ -142,7 +209,19 @@ class Run:
         shown = {"image/png": b64encode(picture.getvalue()).decode(), "text/plain": repr(figure)}
         display(shown, metadata={"image/png": details}, raw=True)
         plt.close(figure)
+        for warning in raised:
+            if not re.match(_MISSING_GLYPH, str(warning.message)):
+                warnings.warn(warning.message, stacklevel=2)
+            elif _FONT not in self.notes:
+                self.notes.append(_FONT)
+                prose.say(f"*{_FONT}*")
 
     def export(self, name: str, table: pd.DataFrame) -> None:
         """Write a table to this run's folder as CSV that is safe to open in a spreadsheet."""
+        self.make_room(f"{name}.csv")
         spreadsheet.write_table(table, self.folder / f"{name}.csv")
+
+
+def _plain(setting: Any) -> Any:
+    """Describe a setting that JSON does not know: an array, or a user's own estimator."""
+    return setting.tolist() if hasattr(setting, "tolist") else repr(setting)

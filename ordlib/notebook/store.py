@@ -37,7 +37,10 @@ def load(stem: Path) -> Any:
     if "text" not in record:
         return ordlib.Study.load(_with(stem, ".study"))
     types = dict.fromkeys(record["text"], "str")
-    return pd.read_csv(_with(stem, ".csv.gz"), dtype=types, keep_default_na=False, na_values=[""])
+    table = pd.read_csv(_with(stem, ".csv.gz"), dtype=types, keep_default_na=False, na_values=[""])
+    if "fingerprint" in record["settings"]:
+        table.attrs["fingerprint"] = record["settings"]["fingerprint"]
+    return table
 
 
 def _with(stem: Path, suffix: str) -> Path:
