@@ -16,6 +16,9 @@ DETECTED_SHARE = 0.2
 #: One count per million, on the scale of "log-cpm".
 DETECTION_LIMIT = 1.0
 
+#: No logarithm of a measurement reaches this, and no Ct value either.
+LARGEST_LOGARITHM = 50
+
 
 def transform_name(name: Any) -> str:
     """Return the transform that `name` spells, or refuse it."""
@@ -74,18 +77,48 @@ def transform_in_place(
 
 
 def average_repeats(values: np.ndarray, features: pd.Index) -> tuple[np.ndarray, pd.Index]:
-    """Give a repeated feature one column: in each sample, the mean of its values."""
+    """Give a repeated feature one column: in each sample, the mean of its values.
+
+    A copy that is 0 in every sample, as a gene's second id often is, does not lower the mean.
+
+    Examples
+    --------
+    >>> average_repeats(np.array([[2.0, 0, 4], [6, 0, 0]]), pd.Index(["MME"] * 3))[0]
+    array([[3.],
+           [3.]])
+    """
     if features.is_unique:
         return values, features
-    first, repeated = ~features.duplicated(), features.duplicated(keep=False)
-    means = pd.DataFrame(values[:, repeated].T).groupby(features[repeated], sort=False).mean()
-    values, features = values.compress(first, axis=1), features[first]
-    values[:, features.get_indexer(means.index)] = means.to_numpy().T
-    return values, features
+    repeated = features.duplicated(keep=False)
+    copies = pd.DataFrame(values[:, repeated].T, features[repeated])
+    heard = copies.abs().max(axis=1) > 0
+    silent = ~heard & heard.groupby(level=0).transform("any")
+    means = copies[~silent.to_numpy()].groupby(level=0, sort=False).mean()
+    first = ~features.duplicated()
+    values = values.compress(first, axis=1)
+    values[:, features[first].get_indexer(means.index)] = means.to_numpy().T
+    return values, features[first]
+
+
+def looks_logged(values: np.ndarray) -> np.ndarray:
+    """Tell for each sample (row) whether its values are all small, and not all whole numbers.
+
+    Examples
+    --------
+    >>> looks_logged(np.array([[7.5, 12.1], [181.0, 4390.0], [0, 3]]))
+    array([ True, False, False])
+    """
+    small = np.fmax.reduce(values, axis=1, initial=-np.inf) < LARGEST_LOGARITHM
+    for row in np.flatnonzero(small):
+        small[row] = (values[row] % 1 > 0).any()
+    return small
 
 
 def apparent_scale(values: np.ndarray) -> str | None:
-    """Return "counts" or "intensities" if the values look unlogged, and otherwise None."""
+    """Return "counts" or "intensities" if the values look unlogged, and otherwise None.
+
+    Counts may have fractions, as those that salmon and RSEM estimate do.
+    """
     # Some 200,000 values from evenly spaced features show the shape well enough.
     some = values[:, :: max(1, values.size // 200_000)]
     some = some[~np.isnan(some)]
@@ -95,6 +128,13 @@ def apparent_scale(values: np.ndarray) -> str | None:
     # No logarithm of a measurement reaches 100, and unlogged ones have a long right tail.
     if some.max() - middle < 100:
         return None
-    if low >= 0 and np.array_equal(some, np.round(some)):
+    # A gene whose reads all map to it alone has a whole estimate. A measured intensity seldom has.
+    if low >= 0 and np.mean(some[some > 0] % 1 == 0) > 0.25:
         return "counts"
     return "intensities" if high - middle > 2 * (middle - low) else None
+
+
+def row_blocks(n_rows: int, n_columns: int) -> list[slice]:
+    """Return the rows in blocks, so that work on a large matrix needs no large temporary ones."""
+    step = max(1, 2**16 // max(n_columns, 1))
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
