@@ -19,7 +19,7 @@ from ordlib.study.record import Record
 from ordlib.study.scoring import Scoring, first_best
 
 
-def tested_measure(measure: str) -> str:
+def chance_measure(measure: str) -> str:
     """Return the measure by which to test against chance. A constant scores high on r_int."""
     return "balanced_accuracy" if measure == "r_int" else measure
 
@@ -165,7 +165,7 @@ class Study:
         ([True, True], 'beats-chance')
         """
         keys = ["classifier", "ranking"]
-        tests = self.against_chance(tested_measure(measure))
+        tests = self.against_chance(chance_measure(measure))
         table = self.summary(measure).assign(baseline=self._scoring.no_skill(measure))
         table = table.merge(tests[[*keys, "p", "p_holm"]], how="left")
         table["beats_chance"] = table["p_holm"] < inference.LEVEL
