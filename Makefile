@@ -8,17 +8,16 @@ BIN := .venv/bin
 quoted = '$(subst ','\'',$1)'
 given := $(foreach name,$(.VARIABLES),$(if $(filter command line,$(origin $(name))),$(name)))
 parameters := $(foreach name,$(sort $(filter-out PYTHON NOTEBOOK NOTEBOOKS,$(given))),\
-	$(call quoted,$(name)=$(value $(name))))
+	$(call quoted,--$(name)=$(value $(name))))
 # Exporting a variable would evaluate any $(...) in its value.
 unexport $(given)
 MAKEOVERRIDES =
-commands = $(BIN)/python -c 'import sys; from ordlib.notebook import commands; commands.$1(*sys.argv[1:])'
 
 .PHONY: run test lab lint batch reproduce
 
 # The main job, as an HTML report under runs/.
 run: .venv/base
-	@$(call commands,report) $(NOTEBOOK) $(parameters)
+	@$(BIN)/python -m ordlib run $(NOTEBOOK) $(parameters)
 
 # Unit tests, doctests, the examples in the docs, and every notebook under strict nbval.
 test: .venv/development
@@ -30,7 +29,7 @@ test: .venv/development
 
 # JupyterLab, on copies of the notebooks under lab/, which git ignores.
 lab: .venv/base
-	@$(call commands,lab) $(NOTEBOOK)
+	@$(BIN)/python -m ordlib lab $(NOTEBOOK)
 
 lint: .venv/development
 	$(BIN)/ruff check .
@@ -39,11 +38,11 @@ lint: .venv/development
 
 # Every combination, and one table of their scores:  make batch cohort="leukemia prostate" seed="0 1"
 batch: .venv/base
-	@$(call commands,batch) $(NOTEBOOK) $(parameters)
+	@$(BIN)/python -m ordlib batch $(NOTEBOOK) $(parameters)
 
 # Recomputes the notebooks, data/results/ and figures/. No other target changes a tracked file.
 reproduce: .venv/benchmark
-	@$(call commands,reproduce) $(NOTEBOOKS)
+	@$(BIN)/python -m ordlib reproduce $(NOTEBOOKS)
 
 install = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e
 recent = -c 'import sys; sys.exit(sys.version_info < (3, 11) and "This needs Python 3.11 or later. Name one, as in: make run PYTHON=python3.12")'

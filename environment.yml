@@ -7,13 +7,21 @@ dependencies:
   - python>=3.11
   - beautifulsoup4>=4.13
   - cloudpickle>=3
+  - cycler>=0.12
   - distributed>=2025.1
   - h5py>=3.13
+  - ipykernel>=7.4
+  - ipython>=9
   - ipywidgets>=8.1
   - jinja2>=3.1
   - joblib>=1.5
+  - jupyter_client>=8.10
   - jupyterlab>=4.4
+  - markupsafe>=3
   - matplotlib-base>=3.10
+  - nbclient>=0.10
+  - nbconvert-core>=7.16
+  - nbformat>=5.10
   - nbval>=0.11
   - numba>=0.62
   - numpy>=2.2
@@ -27,6 +35,7 @@ dependencies:
   - statsmodels>=0.14.6
   - threadpoolctl>=3.5
   - tqdm>=4.67
+  - traitlets>=5.14
   - pip
   - pip:
       - python-calamine>=0.4

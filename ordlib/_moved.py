@@ -9,6 +9,7 @@ from typing import Any
 MOVED = {
     "ordlib.archive": "ordlib._plumbing.archive",
     "ordlib.download": "ordlib._plumbing.download",
+    "ordlib.notebook.commands": "ordlib.cli.commands",
     "ordlib.parallel": "ordlib._plumbing.parallel",
     "ordlib.project": "ordlib._plumbing.project",
     "ordlib.scales.spelling": "ordlib._plumbing.text",

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -49,6 +51,20 @@ needs_shared = _needs(
     COHORTS.is_dir() and FORMATS.is_dir(),
     "needs real files that we may not redistribute, in $ORDLIB_COHORTS and $ORDLIB_FORMATS",
 )
+
+
+def start_command(folder, *arguments):
+    """Start ``ordlib`` with these arguments in a folder, as from a user's shell."""
+    environment = {key: value for key, value in os.environ.items() if key != "ORDLIB_RUN"}
+    words = [sys.executable, "-m", "ordlib", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(words, cwd=folder, env=environment, **pipes)
+
+
+def command(folder, *arguments):
+    process = start_command(folder, *arguments)
+    output = process.communicate()
+    return subprocess.CompletedProcess(arguments, process.returncode, *output)
 
 
 @pytest.fixture

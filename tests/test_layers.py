@@ -16,7 +16,9 @@ FLOORS = [
     "datasets protocol",
     "model",
     "plots",
-    "notebook __init__ __main__",
+    "notebook",
+    "report",
+    "cli __init__ __main__",
 ]
 FLOOR = {name: number for number, names in enumerate(FLOORS) for name in names.split()}
 

@@ -1,37 +1,26 @@
 """The main job as users run it: their files in, a report and a model out."""
 
-import os
 import re
-import subprocess
-import sys
 
 import nbformat
 import numpy as np
 import pandas as pd
 import papermill
 import pytest
-from conftest import ROOT
+from conftest import ROOT, command
 
 import ordlib
 from ordlib.datasets.simulated import expression_like
 from ordlib.notebook import parameters
 
 CLASSES = ["<b>x", "$a_b$", "=1+1"]
-SMALL = ["classifiers=NB,AUTO", "repeats=2", "permutations=3", "n_jobs=1"]
-
-
-def command(project, name, *arguments):
-    """Do what the make target of this name does."""
-    code = f"import sys; from ordlib.notebook import commands; commands.{name}(*sys.argv[1:])"
-    environment = {key: value for key, value in os.environ.items() if key != "ORDLIB_RUN"}
-    options = {"cwd": project, "env": environment, "capture_output": True, "text": True}
-    return subprocess.run([sys.executable, "-c", code, *arguments], **options)
+SMALL = ["--classifiers=NB,AUTO", "--repeats=2", "--permutations=3", "--n_jobs=1"]
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
-    subprocess.run([sys.executable, "-m", "ordlib", "init", folder], check=True)
+    assert command(folder, "init", ".").returncode == 0
     cohort = expression_like([12, 12, 12], 40, 8, effect=3)
     names = ["<script>{}</script>", "$\\frac{}$", "=SUM({})", "*{}*"]
     genes = [names[number % 4].format(number) for number in range(40)]
@@ -45,8 +34,8 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def batch(project):
-    given = ["expression=matrix.tsv.gz", "samples=sheet.csv", f"order={','.join(CLASSES)}"]
-    return command(project, "batch", "00_run_a_study", *given, "label=grde grade", *SMALL)
+    given = ["--expression=matrix.tsv.gz", "--samples=sheet.csv", f"--order={','.join(CLASSES)}"]
+    return command(project, "batch", "00_run_a_study", *given, "--label=grde grade", *SMALL)
 
 
 @pytest.fixture(scope="module")
@@ -79,10 +68,10 @@ def test_tables_hold_no_formula_and_the_saved_files_open(folder):
 
 
 def test_the_saved_model_grades_a_file(project, folder):
-    given = [f"model={folder}", "expression=matrix.tsv.gz"]
-    done = command(project, "report", "11_grade_new_samples", *given)
+    given = ["--model", folder, "--expression", "matrix.tsv.gz", "--out", "calls"]
+    done = command(project, "grade", *given)
     assert done.returncode == 0, done.stderr
-    file = project / re.search("The report is (.*)report.html", done.stdout)[1] / "calls.csv"
+    file = project / "calls" / "calls.csv"
     page = (file.parent / "report.html").read_text("utf-8")
     assert "&lt;script&gt;s0" in page
     assert not re.search(r"\||<script|<b>x", page)
@@ -100,7 +89,7 @@ def test_a_batch_gathers_scores_and_outlives_a_bad_run(batch, folder):
 
 def test_init_overwrites_nothing(project):
     (notebook := project / "notebooks" / "01_synthetic_data.ipynb").write_text("mine")
-    subprocess.run([sys.executable, "-m", "ordlib", "init", project], check=True)
+    assert command(project, "init", ".").returncode == 0
     assert notebook.read_text() == "mine"
 
 

@@ -24,9 +24,9 @@ def script(path, body):
 
 @pytest.mark.parametrize("value", ["$a_b$", "cost $(usd", "a${b", "$(info x)", "it's `T` #1"])
 def test_a_parameter_arrives_as_it_was_typed(make, tmp_path, value):
-    script(tmp_path / ".venv/bin/python", 'printf %s "$4"')
+    script(tmp_path / ".venv/bin/python", 'printf %s "$5"')
     done = make("-o", ".venv/base", "run", f"label={value}")
-    assert (done.stdout, done.stderr) == (f"label={value}", "")
+    assert (done.stdout, done.stderr) == (f"--label={value}", "")
 
 
 def test_an_environment_from_too_old_a_python_is_made_anew(make, tmp_path):

@@ -16,9 +16,24 @@ def home() -> Path:
 
 def root() -> Path:
     """Return the user's project: the current folder, or its parent where a kernel starts."""
+    if opened := os.environ.get("ORDLIB_PROJECT"):  # By `ordlib lab`.
+        return Path(opened)
     here = Path.cwd()
     copies = here.name == "lab" and (here.parent / "notebooks").is_dir()
     return here.parent if copies or here.name == "notebooks" else here
+
+
+def find_notebook(name: str) -> Path:
+    """Return a notebook by its path, name or number: this folder's own, or else the shipped one."""
+    given = Path(name).expanduser()
+    if given.suffix == ".ipynb" and given.is_file():
+        return given
+    shipped = sorted(home().glob("notebooks/*.ipynb"))
+    for notebook in [*sorted(Path().glob("notebooks/*.ipynb")), *shipped]:
+        if name in (notebook.name, notebook.stem, notebook.stem.partition("_")[0]):
+            return notebook
+    names = ", ".join(notebook.stem for notebook in shipped)
+    raise ValueError(f"There is no notebook {name!r}. These come with ordlib: {names}.")
 
 
 def copy_to(folder: Path) -> tuple[list[Path], list[Path]]:
