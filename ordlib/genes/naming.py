@@ -56,6 +56,34 @@ def single(named: pd.Series) -> pd.Series:
     return named[~named.str.contains(SEVERAL, regex=False)]
 
 
+def labelled(named: pd.Series) -> list[str]:
+    """Return each of `symbols`' results with its id beside it, unless the two are the same.
+
+    Examples
+    --------
+    >>> labelled(symbols(["1389_at", "TP53"]))
+    ['MME (1389_at)', 'TP53']
+    """
+    return [
+        f"{symbol} ({feature})" if symbol and symbol != feature else str(feature)
+        for feature, symbol in named.items()
+    ]
+
+
+def are_positions(features: Iterable[str]) -> bool:
+    """Tell whether ids only number the features, as a table's row numbers or R's V1, V2 do.
+
+    Examples
+    --------
+    >>> are_positions(["1", "2", "3"]), are_positions(["7157", "4609", "1956"])
+    (True, False)
+    """
+    numbers = {re.sub(r"^(V|X|\.\.\.)", "", name) for name in features}
+    if len(numbers) < 2 or not all(map(str.isdecimal, numbers)):
+        return False
+    return len(numbers) > 0.9 * (max(map(int, numbers)) - min(map(int, numbers)) + 1)
+
+
 def platform_name(annotation: Any) -> str | None:
     """Return the known platform that `annotation` names, by accession or by array."""
     spelling = re.sub(r"[\W_]", "", fold(annotation))

@@ -1,12 +1,18 @@
-"""A user's own table from feature ids to genes."""
+"""A user's own tables about genes: the gene of each feature, and a signature's weights."""
 
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from ordlib import genes
-from ordlib._plumbing.text import is_missing, listing, text
+from ordlib._plumbing.text import fold, is_missing, listing, number, text
+from ordlib.cohort.sheet import words
 from ordlib.readers import load
 from ordlib.readers.vocabulary import names_features, names_symbols
+
+_WEIGHTS = ["weight", "weights", "coefficient", "coef", "beta", "effect", "sign", "direction"]
+_DIRECTIONS = {"up": 1, "+": 1, "down": -1, "-": -1}
 
 
 def read_annotation(annotation: Any) -> Any:
@@ -30,3 +36,34 @@ def read_annotation(annotation: Any) -> Any:
     if found.index.is_unique:
         return found
     return found.groupby(level=0, sort=False).agg(lambda several: " /// ".join(several.unique()))
+
+
+def read_weights(path: str | Path) -> pd.Series:
+    """Read a signature from a table with a column of genes and a column of their weights.
+
+    The genes are under a heading such as ``symbol``, and the weights under one such as ``weight``
+    or ``coefficient``. ``up`` and ``down`` count as 1 and -1.
+
+    Returns
+    -------
+    Series
+        The weights by gene. A gene with a row for each of its probes gets the mean of them.
+    """
+    name, frame, _ = load.sheet(path, _WEIGHTS)
+    header = frame.columns.tolist()
+    named = [*filter(names_symbols, header), *filter(names_features, header), header[0]]
+    weighted = [one for word in _WEIGHTS for one in header if words(one) == word]
+    if not weighted or frame.columns.has_duplicates:
+        raise ValueError(
+            f"{name} needs one column called 'symbol' and one called 'weight'. Its columns are "
+            f"{listing(header, 20)}."
+        )
+    cells = frame[weighted[0]].set_axis(frame[named[0]].rename("symbol"))
+    cells = cells[~cells.index.map(is_missing).to_numpy(bool)]
+    weights = cells.map(lambda cell: _DIRECTIONS.get(fold(cell)) or number(cell.replace(",", ".")))
+    if weights.isna().any():
+        raise ValueError(
+            f"In {name}, the weight of {listing(weights.index[weights.isna()])} is not a number. "
+            "Mend or remove such rows."
+        )
+    return weights.astype(float).groupby(level=0, sort=False).mean().rename("weight")

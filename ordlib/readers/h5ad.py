@@ -10,6 +10,11 @@ from ordlib.readers import files, stored
 from ordlib.readers.table import Sheet, Table
 
 
+def is_anndata(source: Any) -> bool:
+    """Tell whether this is an AnnData in memory, without importing anndata."""
+    return all(hasattr(type(source), part) for part in ("X", "obs", "var", "layers"))
+
+
 def read(path: Path, wanted: str) -> tuple[Table, Sheet]:
     """Return ``X``, or the layer that is wanted, and ``obs`` as the sheet."""
     import h5py  # Slow to import, and most files are text.

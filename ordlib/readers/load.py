@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import pandas as pd
 
-from ordlib._plumbing.text import listing
+from ordlib._plumbing.text import as_list, listing
 from ordlib.cohort.findings import Finding
 from ordlib.cohort.sheet import matches
 from ordlib.readers import counts, delimited, files, gct, geo, h5ad, rds, workbook
@@ -21,6 +21,17 @@ def split(source: str | Path) -> tuple[Path, str]:
     path = Path(source).expanduser()
     found = None if path.exists() else re.fullmatch(r"(.+?)#([^/]+)", str(path))
     return (Path(found[1]), found[2]) if found and Path(found[1]).exists() else (path, "")
+
+
+def paths(samples: Any, folder: Path = Path()) -> list[str | Path]:
+    """Return a list of files. A comma parts two names, unless it is in the name of a file."""
+    if isinstance(samples, pd.DataFrame | pd.Series):
+        raise ValueError("samples must name a file. For tables in memory, use ordlib.Cohort.")
+    if isinstance(samples, str) and samples.count("#") < 2:
+        file = folder / Path(samples.partition("#")[0]).expanduser()
+        if file.is_file():
+            return [samples]
+    return as_list(samples)
 
 
 def matrix(

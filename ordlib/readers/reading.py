@@ -86,7 +86,7 @@ def read_cohort(
     whole = text(label) if isinstance(label, str) else ", ".join(parts)
     labels = [whole, *parts] if len(parts) == 3 else [whole]
     roles = {role: name for role, name in [("group", text(group)), ("batch", text(batch))] if name}
-    sources, sheet, classes = _paths(samples), None, None
+    sources, sheet, classes = load.paths(samples), None, None
     # The sheet is small, so a wrong column name is found before the matrix is read.
     if len(sources) == 1 and str(sources[0]).lower().endswith((".cls", ".cls.gz")):
         classes, named = gct.read_cls(path := Path(sources[0]).expanduser())
@@ -207,11 +207,3 @@ def _naming(source: str | Path) -> Iterator[None]:
             f"{Path(source).name} does not fit in memory. Keep fewer samples or genes, or use a "
             "larger machine."
         ) from None
-
-
-def _paths(samples: Any) -> list[str | Path]:
-    """Return a list of files. A comma parts two names, unless it is in the name of a file."""
-    if isinstance(samples, pd.DataFrame | pd.Series):
-        raise ValueError("samples must name a file. For tables in memory, use ordlib.Cohort.")
-    whole = isinstance(samples, str) and Path(samples.partition("#")[0]).expanduser().is_file()
-    return [samples] if whole and samples.count("#") < 2 else as_list(samples)

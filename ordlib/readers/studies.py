@@ -1,0 +1,123 @@
+"""A table of several cohorts, with a row for each."""
+
+import inspect
+from collections.abc import Callable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from ordlib._plumbing.text import listing, text
+from ordlib.cohort import Cohort
+from ordlib.cohort.sheet import column, words
+from ordlib.readers import load as sources
+from ordlib.readers.reading import read_cohort
+
+_COLUMNS = ["name", "cohort", *inspect.signature(read_cohort).parameters, "time", "event"]
+
+
+class Studies(dict[str, Cohort]):
+    """Cohorts by name.
+
+    Attributes
+    ----------
+    time, event : dict
+        For each cohort that has follow-up, by name, the column of its sheet that holds it.
+    """
+
+    def __init__(self) -> None:
+        self.time: dict[str, str] = {}
+        self.event: dict[str, str] = {}
+
+
+def read_studies(
+    path: str | Path, *, load: Callable[[str], Cohort] | None = None, **defaults: Any
+) -> Studies:
+    """Read each cohort that a table lists.
+
+    Parameters
+    ----------
+    path : path or str
+        A table with a row for each cohort. Its columns are ``name``, any arguments of
+        `read_cohort`, and optionally ``time`` and ``event``, which name the cohort's own columns
+        of follow-up. Files are looked for from the table's folder.
+    load : callable, optional
+        For rows that have a name in the column ``cohort`` in place of files, such as
+        `ordlib.datasets.load`. Such a cohort is used as it is.
+    **defaults
+        What an empty cell or an absent column means, as in ``label="grade"``.
+
+    Returns
+    -------
+    Studies
+        A dict of cohorts by name, in the table's order.
+    """
+    if unknown := [name for name in defaults if name not in _COLUMNS[2:]]:
+        raise TypeError(f"read_studies has no argument {listing(unknown)}.")
+    file = sources.split(path)[0]
+    studies = Studies()
+    for name, row in _rows(path).items():
+        options = defaults | row
+        follow_up = {role: text(options.pop(role, "")) for role in ("time", "event")}
+        try:
+            if "cohort" in row:
+                studies[name] = _loaded(row, load)
+            else:
+                studies[name] = _read(options | _files(row, file.parent))
+            for role, wanted in follow_up.items():
+                if wanted:
+                    getattr(studies, role)[name] = column(studies[name].sheet, wanted, role).name
+        except ValueError as error:
+            raise ValueError(f"{file.name}, study '{name}': {error}") from None
+    return studies
+
+
+def _rows(path: str | Path) -> dict[str, dict[str, str]]:
+    """Return each study's cells that are filled in, by the argument that they give."""
+    sheet = sources.sheet(path, ["name"])
+    frame = sheet.frame.loc[:, sheet.frame.columns != ""]
+    header = [words(heading).replace(" ", "_") for heading in frame.columns]
+    for heading in header:
+        if heading not in _COLUMNS:
+            near = get_close_matches(heading, _COLUMNS, 1)
+            mend = f"Did you mean '{near[0]}'?" if near else f"It may have {listing(_COLUMNS, 30)}."
+            raise ValueError(f"{sheet.name} has the unknown column '{heading}'. {mend}")
+        if header.count(heading) > 1:
+            raise ValueError(f"{sheet.name} has several columns called '{heading}'. Keep one.")
+    rows: dict[str, dict[str, str]] = {}
+    for cells in frame.to_numpy():
+        row = {heading: cell for heading, cell in zip(header, cells, strict=True) if cell}
+        name = row.pop("name", "")
+        if not name or name in rows:
+            raise ValueError(f"Each row of {sheet.name} needs a 'name' of its own. Give it one.")
+        rows[name] = row
+    return rows
+
+
+def _files(row: dict[str, str], folder: Path) -> dict[str, Any]:
+    """Return a row's files as they are found from the table's folder."""
+
+    def found(name: str) -> str | Path:
+        path = folder / Path(name.replace("\\", "/")).expanduser()
+        # A GEO accession or a platform's name is no file.
+        return path if path.suffix or path.exists() or "#" in name or "/" in name else name
+
+    files: dict[str, Any] = {
+        key: found(row[key]) for key in ("expression", "annotation") if key in row
+    }
+    if "samples" in row:
+        files["samples"] = [found(str(name)) for name in sources.paths(row["samples"], folder)]
+    return files
+
+
+def _read(options: dict[str, Any]) -> Cohort:
+    if not text(options.get("expression")):
+        raise ValueError("It needs a file in the column 'expression'.")
+    return read_cohort(**options)
+
+
+def _loaded(row: dict[str, str], load: Callable[[str], Cohort] | None) -> Cohort:
+    if load is None:
+        raise ValueError("To use the column 'cohort', give load=ordlib.datasets.load.")
+    if unused := [heading for heading in row if heading not in ("cohort", "time", "event")]:
+        raise ValueError(f"'{row['cohort']}' is used as it is. Empty its {listing(unused)}.")
+    return load(row["cohort"])
