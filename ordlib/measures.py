@@ -256,6 +256,35 @@ def direction(measure: str) -> int:
     return -1 if measure in LOWER_IS_BETTER else 1
 
 
+def no_skill(class_counts: ArrayLike, measure: str, costs: Costs = None) -> float:
+    """Return the score of the best constant answer, given the number of samples in each class.
+
+    For the ranked probability score, that answer is the classes' shares.
+
+    Examples
+    --------
+    >>> no_skill([2, 6, 2], "accuracy"), no_skill([2, 6, 2], "mae")
+    (0.6, 0.4)
+    """
+    counts = np.asarray(class_counts, dtype=float)
+    if measure == PROBABILISTIC:
+        below = counts.cumsum()[:-1] / counts.sum()
+        return float(np.mean(below * (1 - below)))
+    confusions = counts[:, None] * np.eye(len(counts))[:, None]  # One for each constant call.
+    sign = direction(measure)
+    return float(sign * np.max(sign * of_confusion(costs)[measure](confusions)))
+
+
+def least_cost(probabilities: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Return the class of least expected cost (Eq. 7), for probabilities along the last axis.
+
+    Of classes that tie, it is the lowest. With no signal two middle classes can tie, and rounding
+    error must not settle that.
+    """
+    risks = probabilities @ costs
+    return (risks <= risks.min(-1, keepdims=True) * (1 + 1e-9)).argmax(-1)
+
+
 def _codes(labels: ArrayLike, n_classes: int) -> np.ndarray:
     codes = np.asarray(labels)
     if codes.size and (

@@ -1,7 +1,8 @@
 """The F-test filter and the feature rankings, for all the folds of a training set at once."""
 
+import copy
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -86,7 +87,8 @@ class Screen:
     ) -> None:
         if values.ndim != 2 or codes.shape != values.shape[:1] or codes.min() < 0:
             raise ValueError("Give a row of values and a code, from 0 up, for each sample.")
-        self.values, self.codes = frozen(values), codes.astype(np.intp, casting="safe")
+        self.values = frozen(values)
+        self.codes = codes.astype(np.intp, casting="safe")
         self.rows = np.arange(len(codes)) if rows is None else rows
         self.n_folds = 0 if folds is None else int(folds.max()) + 1
         self.folds = np.zeros(len(self.rows), np.intp) if folds is None else folds
@@ -98,6 +100,12 @@ class Screen:
             self.n_folds,
             -np.inf if detection_limit is None else detection_limit,
         )
+
+    def only(self, allowed: np.ndarray) -> Self:
+        """Return the screen in which no feature is usable but those of this mask."""
+        restricted = copy.copy(self)
+        restricted.explained = np.where(allowed, self.explained, -1.0)
+        return restricted
 
     def training(self, fold: int = -1) -> np.ndarray:
         """Return the rows that train."""

@@ -1,4 +1,4 @@
-"""Tests and intervals for scores from repeated cross-validation."""
+"""Tests and intervals for scores from repeated cross-validation, and the moments of genes."""
 
 from typing import NamedTuple, Self
 
@@ -10,36 +10,76 @@ __all__ = ["corrected_t", "holm", "interval", "paired_t", "stability"]
 
 # Scores are ratios of counts, so anything smaller than this is rounding.
 _ROUNDING = 1e-12
+_BLOCK = 100_000  # Values summed at a time, so that no copy of a whole matrix is made.
 
 
-class Doubt(NamedTuple):
-    """How far a mean of scores may stray: by the variance ``factor * var(scores) + unseen``."""
+class Moments(NamedTuple):
+    """Each column's count of values, their mean, and their sum of squares about that mean."""
+
+    counts: np.ndarray
+    means: np.ndarray
+    squares: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, rows: np.ndarray | slice = np.s_[:]) -> Self:
+        """Sum over these rows, leaving missing values out. A constant column has exactly 0."""
+        counts, means, squares = np.zeros((3, values.shape[1]))
+        width = max(_BLOCK // len(values), 64)
+        for start in range(0, values.shape[1], width):
+            columns = slice(start, start + width)
+            block = np.array(values[rows, columns], dtype=float)
+            missing = np.isnan(block)
+            least = np.fmin.reduce(block)
+            block -= least
+            block[missing] = 0
+            counts[columns] = len(block) - missing.sum(0)
+            excess = block.sum(0) / np.maximum(counts[columns], 1)
+            block -= excess
+            block[missing] = 0
+            means[columns] = least + excess
+            squares[columns] = np.square(block, out=block).sum(0)
+        return cls(counts, means, squares)
+
+    @property
+    def deviations(self) -> np.ndarray:
+        """The standard deviations; NaN for a column that is constant or has under three values."""
+        deviations = np.sqrt(self.squares / np.maximum(self.counts - 1, 1))
+        return np.where((deviations > 0) & (self.counts >= 3), deviations, np.nan)
+
+
+class VarianceOfMean(NamedTuple):
+    """The variance of a mean of scores, ``factor * var(scores) + added``, and its t-test."""
 
     factor: float
-    freedom: int
-    unseen: float = 0.0
+    degrees_of_freedom: int
+    added: float = 0.0
 
     @classmethod
     def of(cls, n_scores: int, n_folds: float = np.inf) -> Self:
-        """Return that of Nadeau and Bengio or, with no folds, that of independent scores."""
+        """Return that of Nadeau and Bengio (2003) or, with no folds, that of independent scores."""
         if n_scores < 2:
             raise ValueError("A t-test needs at least 2 scores. Run more repeats.")
         return cls(1 / n_scores + 1 / (n_folds - 1), n_scores - 1)
 
     def test(self, differences: ArrayLike) -> tuple[float, float]:
         """Return t and the one-sided p for a mean above 0."""
-        mean, error = np.ravel(differences).mean(), self._error(differences)
+        mean = np.ravel(differences).mean()
         if abs(mean) < _ROUNDING:
             return 0.0, 0.5
+        error = self._standard_error(differences)
         t = np.copysign(np.inf, mean) if error < _ROUNDING else mean / error
-        return float(t), float(stdtr(self.freedom, -t))
+        return float(t), float(stdtr(self.degrees_of_freedom, -t))
 
     def margin(self, scores: ArrayLike, level: float = 0.95) -> float:
         """Return half the width of the interval for the mean."""
-        return float(stdtrit(self.freedom, (1 + level) / 2) * self._error(scores))
+        quantile = stdtrit(self.degrees_of_freedom, (1 + level) / 2)
+        return float(quantile * self._standard_error(scores))
 
-    def _error(self, scores: ArrayLike) -> float:
-        return np.sqrt(np.ravel(scores).var(ddof=1) * self.factor + self.unseen)
+    def _standard_error(self, scores: ArrayLike) -> float:
+        return np.sqrt(np.ravel(scores).var(ddof=1) * self.factor + self.added)
+
+
+Doubt = VarianceOfMean
 
 
 def paired_t(differences: ArrayLike) -> tuple[float, float]:
@@ -52,7 +92,7 @@ def paired_t(differences: ArrayLike) -> tuple[float, float]:
     >>> np.round(paired_t([1, 2, 3]), 3)
     array([3.464, 0.037])
     """
-    return Doubt.of(np.size(differences)).test(differences)
+    return VarianceOfMean.of(np.size(differences)).test(differences)
 
 
 def corrected_t(differences: ArrayLike, n_folds: int) -> tuple[float, float]:
@@ -65,12 +105,13 @@ def corrected_t(differences: ArrayLike, n_folds: int) -> tuple[float, float]:
     n_folds : int
         The number of outer folds, which sets the ratio of test to training samples.
     """
-    return Doubt.of(np.size(differences), n_folds).test(differences)
+    return VarianceOfMean.of(np.size(differences), n_folds).test(differences)
 
 
 def interval(values: ArrayLike, n_folds: int, level: float = 0.95) -> tuple[float, float]:
     """Return the interval for the mean of per-fold scores that goes with `corrected_t`."""
-    mean, half = np.ravel(values).mean(), Doubt.of(np.size(values), n_folds).margin(values, level)
+    mean = np.ravel(values).mean()
+    half = VarianceOfMean.of(np.size(values), n_folds).margin(values, level)
     return float(mean - half), float(mean + half)
 
 

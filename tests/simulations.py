@@ -79,7 +79,7 @@ def quick_study(cohort, n_folds, repeats):
     """Return the study of both halves that `compare` gives, for a fifth of the work."""
     halves = {"even": Half(0), "odd": Half(1)}
     experiment = Experiment.of(cohort, halves, "none", Recipe.of(cohort), n_folds, 0)
-    X, y, results = experiment.values, experiment.codes, []
+    X, y, results = experiment.data.values, experiment.data.codes, []
     for outer in map(experiment.outer, range(repeats)):
         chances = np.zeros((2, 1, len(y), 3))
         for fold, side in np.ndindex(n_folds, 2):

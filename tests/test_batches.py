@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import ordlib
 from ordlib.protocol.batches import Standardise
+from ordlib.protocol.data import Data
 from ordlib.protocol.experiment import Experiment
 from ordlib.protocol.recipe import Recipe
 
@@ -52,14 +53,17 @@ def test_a_signal_survives_and_keeps_its_direction(signal):
 
 
 def test_knowing_the_batch_is_no_skill():
-    # Which genes a study lacks tells its name, whatever the standardising.
-    cohort = confounded(0)
-    values = cohort.expression.mask(np.arange(200) % 3 != np.repeat(range(3), 40)[:, None])
-    study = compare(changed(cohort, values), "NB", rankings="none", repeats=3)
+    # The shape of a batch's values tells its name, whatever the standardising.
+    cohort, generator = confounded(0), np.random.default_rng(0)
+    factors = generator.choice([-1, 1], (3, 200)).repeat(40, 0)
+    values = generator.normal(size=(120, 200)) + 3 * factors * generator.choice([-1, 1], (120, 1))
+    cohort = changed(cohort, values)
+    nearest = {"nearest": KNeighborsClassifier()}
+    study = compare(cohort, nearest, rankings="none", repeats=3)
     assert study.scores()["quadratic_kappa"].min() > 0.5
     for measure in "quadratic_kappa", "balanced_accuracy", "ranked_probability_score":
         assert study.against_chance(measure)["p"].item() > 0.05
-    test = ordlib.permutation_test(changed(cohort, values), "NB", "none", 19, **QUIET)
+    test = ordlib.permutation_test(cohort, nearest, "none", 19, **QUIET)
     assert test.p > 0.05
     assert test.null.mean() > 0.6
 
@@ -78,15 +82,18 @@ def test_a_test_sample_changes_nothing_for_the_rest_of_its_fold(signal):
 
 def test_inner_folds_standardise_without_their_own_samples(signal, monkeypatch):
     sizes, learn = [], Standardise.of
-    monkeypatch.setattr(Standardise, "of", lambda *data: sizes.append(len(data[0])) or learn(*data))
-    Experiment.of(signal, "NB", "basic", Recipe.of(signal, 3), 3, 0).final_fit()
+    monkeypatch.setattr(Standardise, "of", lambda *data: sizes.append(len(data[1])) or learn(*data))
+    Experiment.of(signal, "NB", "basic", Recipe.of(signal, 3), 3, 0).fit(np.arange(120))
     assert sizes == [120, 80, 80, 80]
 
 
 def test_every_batch_gets_one_mean_and_spread_and_an_absent_gene_stays_absent(signal):
     values, batches = signal.expression.to_numpy(copy=True), np.repeat(range(3), 40)
     values[:40, 0], values[40:80, 1], values[:, 2] = np.nan, 0.1, 0.1 * batches
-    step = Standardise.of(values, batches, 4)
+    # A fourth batch has one sample, which is not learnt from.
+    numbers = np.append(batches, 3)
+    data = Data(values[np.r_[:120, 0]], numbers, batches=numbers, strata=numbers)
+    step = Standardise.of(data, np.arange(120))
     result = step(values, batches).reshape(3, 40, -1)
     absent = np.isnan(result).all(1)
     assert np.argwhere(absent).tolist() == [[0, 0], [0, 2], [1, 1], [1, 2], [2, 2]]
@@ -126,7 +133,7 @@ def test_a_patient_of_the_held_out_batch_does_not_train(signal):
     groups = np.r_[0:40, 35:115]
     cohort = changed(signal, groups=groups)
     experiment = Experiment.of(cohort, "NB", "none", Recipe.of(cohort), 3, 0, "batch")
-    training, test = experiment.split(experiment.outer(0), 0)
+    training, test = experiment.data.split(experiment.outer(0) == 0)
     assert (training.tolist(), test.tolist()) == (list(range(45, 120)), list(range(40)))
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
+from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, StackingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.naive_bayes import GaussianNB
@@ -20,7 +20,7 @@ import ordlib
 from ordlib import classifiers
 from ordlib.datasets.simulated import expression_like
 from ordlib.protocol.estimators import prepared, trained
-from ordlib.protocol.fitting import fit
+from ordlib.protocol.fitting import fit_all
 from ordlib.protocol.recipe import Recipe
 
 compare = partial(ordlib.compare, repeats=2, n_jobs=1, progress=False)
@@ -75,9 +75,9 @@ def test_a_test_sample_changes_nothing_for_the_rest_of_its_fold(cohort):
 @pytest.mark.parametrize("label", ["NB", "ENET", "AUTO"])
 def test_a_fit_reads_neither_values_nor_labels_outside_its_rows(cohort, label):
     values, codes, rows = cohort.expression.to_numpy(), cohort.codes, np.arange(0, 36, 2)
-    options = classifiers.make(label), "monotonous", Recipe.of(cohort), 0
-    among = fit(values, codes, None, *options, rows)
-    alone = fit(values[rows], codes[rows], None, *options)
+    options = [classifiers.make(label)], ["monotonous"], Recipe.of(cohort), 0
+    [[among]] = fit_all(values, codes, None, *options, rows)
+    [[alone]] = fit_all(values[rows], codes[rows], None, *options)
     chances = [one.estimator.predict_proba(one.design(values)) for one in (among, alone)]
     assert np.array_equal(*chances)
 
@@ -93,6 +93,9 @@ class Spy(ClassifierMixin, BaseEstimator):
         if self.seen_ & set(X[:, 0].round()):
             raise RuntimeError("a patient is on both sides")
         return np.full(len(X), self.classes_[0])
+
+    def predict_proba(self, X):
+        return 1.0 * (self.predict(X)[:, None] == self.classes_)
 
 
 def test_the_inner_loop_keeps_patients_together_too():
@@ -126,8 +129,20 @@ search = partial(GridSearchCV, error_score="raise")
         search(Spy(), {}, cv=2),
         make_pipeline(search(Spy(), {})),
         CalibratedClassifierCV(Grouped(), cv=2),
+        CalibratedClassifierCV(Spy(), cv=2, ensemble=False),
+        make_pipeline(StackingClassifier([("spy", Spy())], LogisticRegression(), cv=2)),
     ],
-    ids=["plain", "pipeline", "search", "candidates", "number", "default folds", "calibrated"],
+    ids=[
+        "plain",
+        "pipeline",
+        "search",
+        "candidates",
+        "number",
+        "default folds",
+        "calibrated",
+        "calibrated once",
+        "stacked",
+    ],
 )
 @pytest.mark.filterwarnings("ignore:The least populated class")
 def test_groups_reach_every_fit_of_a_user_s_estimator(estimator):
@@ -253,6 +268,7 @@ def test_permutations_tell_signal_from_noise(cohort):
         ({"classifiers": ["NBB"]}, "NBB"),
         ({"rankings": ["monotone"]}, "monotone"),
         ({"tune_on": "auc"}, "tune_on"),
+        ({"search": "grid"}, "all, geometric"),
         ({"repeats": 0}, "repeats"),
         ({"outer_folds": 99}, "only 36 samples"),
         ({"hold_out": "batch"}, "at least two batches"),

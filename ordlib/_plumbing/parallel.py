@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -59,11 +59,13 @@ def run(
         progress_bar(total=len(items), desc=progress, disable=not progress, smoothing=0.1) as bar,
     ):
         tasks = (delayed(_call)(job, *numbered) for numbered in enumerate(items))
-        for index, result in Parallel(return_as="generator_unordered", batch_size=1)(tasks):
-            results[index] = result
-            if done is not None:
-                done(items[index], result)
-            bar.update()
+        arriving = Parallel(return_as="generator_unordered", batch_size=1)(tasks)
+        with closing(arriving):  # An interrupt between two results stops the workers too.
+            for index, result in arriving:
+                results[index] = result
+                if done is not None:
+                    done(items[index], result)
+                bar.update()
     return results
 
 
@@ -119,7 +121,6 @@ def _workers(n_jobs: int, scheduler: str | None, job: _Job) -> Iterator[None]:
         else:
             try:
                 from distributed import Client
-                from joblib._dask import DaskDistributedBackend
             except ImportError as error:
                 raise ValueError(
                     "`scheduler` needs Dask. In the project's folder: pip install '.[distributed]'"
@@ -128,10 +129,18 @@ def _workers(n_jobs: int, scheduler: str | None, job: _Job) -> Iterator[None]:
             if manager.running():  # It would drop a worker's copy of the job between two tasks.
                 manager.stop()
                 stack.callback(manager.start)
-
-            class Cluster(DaskDistributedBackend):
-                def effective_n_jobs(self, n_jobs: int) -> int:
-                    return max(super().effective_n_jobs(n_jobs), 2)  # At 1, joblib stays at home.
-
-            stack.enter_context(parallel_config(Cluster(scatter=[job]), n_jobs=-1))
+            stack.enter_context(_dask_config(job))
         yield
+
+
+def _dask_config(job: _Job) -> Any:
+    try:
+        from joblib._dask import DaskDistributedBackend
+    except ImportError:  # The name is private. Without it, a cluster of one thread goes unused.
+        return parallel_config("dask", n_jobs=-1, scatter=[job])
+
+    class Cluster(DaskDistributedBackend):
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            return max(super().effective_n_jobs(n_jobs), 2)  # At 1, joblib stays at home.
+
+    return parallel_config(Cluster(scatter=[job]), n_jobs=-1)

@@ -24,6 +24,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     ordinal = False
     #: Whether it chooses its own features, and so needs neither a ranking nor an inner loop.
     selects_features = False
+    #: Whether it reads only weighted sums of the features. It then cannot tell that a batch
+    #: lacks a gene, and so is given the genes that only some batches have.
+    linear = False
     #: The attributes that `fit` sets besides the classes. A saved model holds these, and no others.
     learns: tuple[str, ...] = ()
 
@@ -109,6 +112,16 @@ def costs_between(places: np.ndarray, costs: measures.Costs) -> np.ndarray:
     if size > len(places) and places.min() >= 0 and places.max() < size:
         return measures.cost_matrix(size, costs)[np.ix_(places, places)]
     return measures.cost_matrix(len(places), costs)
+
+
+def path_sizes(sizes: ArrayLike | None, n_features: int) -> np.ndarray:
+    """Return the numbers of features at which a path is wanted: by default, every one."""
+    if sizes is None:
+        return np.arange(1, n_features + 1)
+    given = np.array(sizes, dtype=np.intp)
+    if given.ndim != 1 or (np.diff(given, prepend=0) < 1).any() or (given > n_features).any():
+        raise ValueError(f"sizes must be rising numbers of features, from 1 to {n_features}.")
+    return given
 
 
 def plain(values: np.ndarray) -> np.ndarray:

@@ -61,9 +61,7 @@ class CalibratedRidge(CumulativeLogit):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the class of least expected cost."""
         weights = self.predict_proba(X) / (self.class_prior_ if self.balanced else 1)
-        risks = weights @ self.costs_
-        # With no signal two middle classes can tie, which rounding error must not settle.
-        return self.classes_[(risks <= risks.min(1, keepdims=True) * (1 + 1e-9)).argmax(1)]
+        return self.classes_[measures.least_cost(weights, self.costs_)]
 
 
 class Auto(CalibratedRidge):

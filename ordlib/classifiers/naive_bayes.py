@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from ordlib.classifiers._base import Classifier, Probabilistic, costs_between, plain, positions
 from ordlib.classifiers.solvers import gaussians
-from ordlib.measures import Costs
+from ordlib.measures import Costs, least_cost
 from ordlib.reject import log_probabilities
 
 GAUSSIANS = ("means_", "precisions_", "log_priors_")
@@ -103,15 +103,15 @@ class CostBayes(Classifier):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the class of least expected cost."""
-        risks = np.exp(self.log_posterior(X)) @ self.costs_
-        return self.classes_[risks.argmin(1)]
+        best = least_cost(np.exp(self.log_posterior(X)), self.costs_)
+        return self.classes_[best]
 
     @available_if(on_naive_bayes)
     def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
         """Return the calls from the first 1, 2, ... features, a row for each size."""
         classes, joint = _joint_path(X, y, X_test)
         costs = costs_between(positions(classes), self.costs)
-        return classes[gaussians.first_largest(np.tensordot(-costs.T, softmax(joint, 0), 1))]
+        return classes[least_cost(np.moveaxis(softmax(joint, 0), 0, -1), costs)]
 
 
 def fit_gaussians(

@@ -20,6 +20,7 @@ class CumulativeLogit(Probabilistic):
     """A fitted model ``logit P(y <= classes_[k]) = thresholds_[k] - x . coef_`` (Eq. 9)."""
 
     ordinal = True
+    linear = True
     learns: tuple[str, ...] = ("coef_", "thresholds_")
     #: Whether `formula` is the whole model.
     has_formula = True

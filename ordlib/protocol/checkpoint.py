@@ -1,14 +1,17 @@
-"""Finished tasks on disk, under a key that changes with the data, the settings and the code."""
+"""What a result depends on: its settings in plain values, and a key that covers its code too."""
 
 import contextlib
+import csv
 import hashlib
 import io
 import os
+import re
 import site
 import sys
 import sysconfig
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -16,9 +19,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from ordlib._plumbing import archive, parallel
-
-Arrays = dict[str, np.ndarray]
+from ordlib._plumbing import archive
 
 _LIBRARY = Path(__file__).parents[1]
 # Read now, since a kernel goes on running this code after the files change.
@@ -27,7 +28,15 @@ _SOURCE = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_LIBRARY.rglob("*.
 _PACKAGES = *site.getsitepackages(), site.getusersitepackages()
 _INSTALLED = f"{_LIBRARY}{os.sep}", sysconfig.get_path("stdlib"), *_PACKAGES
 # What Python keeps in a class for itself.
-_BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl"}
+_BOOKKEEPING = {
+    "__annotate_func__",
+    "__annotations_cache__",
+    "__dict__",
+    "__firstlineno__",
+    "__slotnames__",
+    "__weakref__",
+    "_abc_impl",
+}
 
 
 def describe(value: Any) -> Any:
@@ -44,37 +53,6 @@ def describe(value: Any) -> Any:
         parameters = describe(value.get_params(deep=False))
         return {"estimator": type(value).__name__, "parameters": parameters}
     return getattr(value, "__name__", type(value).__name__)
-
-
-def resume(
-    task: Callable[[int, Any], Arrays],
-    n_tasks: int,
-    shared: Any,
-    folder: str | os.PathLike[str] | None,
-    identity: Any,
-    **where: Any,
-) -> list[Arrays]:
-    """Run the numbered tasks that `folder` does not hold yet, and keep each as it finishes.
-
-    `identity` is whatever the results depend on. `where` is for `parallel.run`.
-    """
-    if not folder or not (key := _key([task, identity])):
-        return parallel.run(task, range(n_tasks), shared, **where)
-    home, results = Path(folder).expanduser() / key, {}
-    home.mkdir(parents=True, exist_ok=True)
-    for number in range(n_tasks):
-        with contextlib.suppress(FileNotFoundError, ValueError):  # A damaged one is done again.
-            results[number] = archive.read(home / f"{number}.zip", "checkpoint")[1]
-    if results and (title := where.get("progress")):
-        print(f"{title}: {len(results)} of {n_tasks} came from the checkpoint.", file=sys.stderr)
-
-    def keep(number: int, arrays: Arrays) -> None:
-        archive.write(home / f"{number}.zip", "checkpoint", {}, arrays)
-        results[number] = arrays
-
-    missing = [number for number in range(n_tasks) if number not in results]
-    parallel.run(task, missing, shared, done=keep, **where)
-    return [results[number] for number in range(n_tasks)]
 
 
 def _key(identity: Any) -> str | None:
@@ -107,7 +85,26 @@ def _own(name: str) -> bool:
     if type(module) is not ModuleType or module.__name__ != name:
         return False
     file = vars(module).get("__file__")
-    return name == "__main__" or (isinstance(file, str) and not file.startswith(_INSTALLED))
+    if name == "__main__":
+        return True
+    package = name.partition(".")[0]
+    if package in {"cloudpickle", *sys.stdlib_module_names}:  # The pickler cannot pickle itself.
+        return False
+    if not isinstance(file, str) or file.startswith(_INSTALLED):
+        return False
+    return not any(file.startswith(_installed_in(folder)) for folder in sys.path)
+
+
+@cache
+def _installed_in(folder: str) -> tuple[str, ...]:
+    """Return the packages that an installer put in a folder, as ``pip install --target`` does."""
+    if str(folder).startswith(_INSTALLED):
+        return ()
+    names = set()
+    for record in Path(folder).glob("*.dist-info/RECORD"):
+        files = [row[0] for row in csv.reader(record.read_text("utf-8").splitlines()) if row]
+        names |= {re.sub("/.*", "/", file).replace("/", os.sep) for file in files}
+    return tuple(f"{Path(folder).absolute()}{os.sep}{name}" for name in names)
 
 
 class _Contents(cloudpickle.Pickler):

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit, ndtri
 
-from ordlib import classifiers, folds
+from ordlib import classifiers, notes
 from ordlib._plumbing.text import as_list, fold, listing, number
 from ordlib.cohort import Cohort, sheet
 from ordlib.measures import PROBABILISTIC
-from ordlib.protocol.checkpoint import Arrays
 from ordlib.protocol.comparison import record_of
 from ordlib.protocol.estimators import trained
-from ordlib.protocol.experiment import Experiment
+from ordlib.protocol.experiment import Arrays, Experiment
 from ordlib.protocol.predicting import answer
 from ordlib.protocol.recipe import Recipe, whole
+from ordlib.protocol.running import Runner
 from ordlib.study.scoring import Scoring
 
 MODELS = ["clinical", "genes", "both"]
@@ -56,7 +56,7 @@ def added_value(
     repeats, outer_folds, seed, n_jobs, progress, checkpoint, scheduler
         As for `ordlib.compare`.
     **tuning
-        Its `inner_folds`, `tune_on`, `max_features` and `costs`.
+        Its `inner_folds`, `tune_on`, `max_features`, `costs` and `search`.
 
     Returns
     -------
@@ -68,15 +68,10 @@ def added_value(
     recipe = Recipe.of(cohort, **tuning)
     known = _columns(cohort, columns)
     experiment = Experiment.of(cohort, [classifier], [ranking], recipe, outer_folds, seed)
-    results = experiment.run(
-        partial(_repeat, known),
-        whole("repeats", repeats, 1),
-        cohort.fingerprint(),
-        checkpoint,
-        "Repeats" if progress else None,
-        n_jobs,
-        scheduler,
-    )
+    repeats = whole("repeats", repeats, 1)
+    notes.warn(experiment.notes)
+    runner = Runner(n_jobs, scheduler, checkpoint, progress)
+    results = runner.run("Repeats", partial(_repeat, known), repeats, experiment)
     scoring = Scoring(record_of(cohort, experiment, results, MODELS), None, held_out=False)
     values = scoring.scores(PROBABILISTIC).mean((1, 2))
     by_fold, doubt = scoring.evidence(PROBABILISTIC), scoring.doubt(PROBABILISTIC)
@@ -134,14 +129,12 @@ def _encoded(cells: np.ndarray, training: np.ndarray) -> np.ndarray:
 
 def _repeat(columns: list[np.ndarray], repeat: int, experiment: Experiment) -> Arrays:
     """Predict every sample once by each of the three models."""
-    codes, outer, n_classes = (
-        experiment.codes,
-        experiment.outer(repeat),
-        experiment.recipe.n_classes,
-    )
+    codes = experiment.data.codes
+    n_classes = experiment.recipe.n_classes
+    outer = experiment.outer(repeat)
     probabilities = np.empty((len(MODELS), 1, len(codes), n_classes))
     for part in range(experiment.outer_folds):
-        training, test = experiment.split(outer, part)
+        training, test = experiment.data.split(outer == part)
         genes = _gene_score(experiment, training, test, repeat, part)[:, None]
         clinical = np.hstack([_encoded(cells, training) for cells in columns])
         for row, X in enumerate([clinical, genes, np.hstack([clinical, genes])]):
@@ -166,16 +159,17 @@ def _gene_score(
     experiment: Experiment, training: np.ndarray, test: np.ndarray, *key: int
 ) -> np.ndarray:
     """Return each sample's expected grade in logits, by a fit on training rows without it."""
-    groups = None if experiment.groups is None else experiment.groups[training]
+    data = experiment.data
     generator = np.random.default_rng(experiment.stream(*key, CROSS_FITS))
-    inner = folds.stratified(experiment.codes[training], CROSS_FITS, generator, groups)
+    inner = data.deal(training, CROSS_FITS, generator)
     splits = {key: (training, test)}
     if inner.any():  # One patient cannot be split.
-        splits |= {
-            (*key, k): (training[inner != k], training[inner == k]) for k in np.unique(inner)
-        }
-    grades, top = np.zeros(len(experiment.codes)), experiment.recipe.n_classes - 1
+        for part in np.unique(inner):
+            splits[(*key, part)] = training[inner != part], training[inner == part]
+    grades = np.zeros(len(data.codes))
+    top = experiment.recipe.n_classes - 1
     for stream, (known, new) in splits.items():
-        calls, _, chances = experiment.answer(experiment.fit(known, *stream)[0][0], known, new)
+        fitted = experiment.fit(known, *stream)[0][0]
+        calls, _, chances = fitted.answer_rows(data, known, new)
         grades[new] = calls if np.isnan(chances).any() else chances @ np.arange(top + 1)
     return logit(0.01 + 0.98 * grades / top)

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ordlib import measures
+from ordlib import measures, notes
 from ordlib._plumbing import archive
 from ordlib.classifiers import THESIS
 from ordlib.cohort import Cohort
 from ordlib.protocol.batches import Standardise
-from ordlib.protocol.checkpoint import Arrays, describe
-from ordlib.protocol.experiment import Experiment, run_repeat
+from ordlib.protocol.checkpoint import describe
+from ordlib.protocol.experiment import Arrays, Experiment, run_repeat
 from ordlib.protocol.recipe import Recipe, whole
+from ordlib.protocol.running import Runner
 from ordlib.ranking import Screen
 from ordlib.study import Study
 from ordlib.study.record import Record
@@ -36,6 +37,7 @@ def compare(
     checkpoint: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
     hold_out: str | None = None,
+    search: str = "all",
 ) -> Study:
     """Compare classifiers by repeated, nested cross-validation (the thesis's Fig. 1).
 
@@ -79,6 +81,9 @@ def compare(
     hold_out : {"batch"}, optional
         Predict each batch from the others, having adapted the fit on its unlabelled samples.
         The batches are then the folds of one repeat, whatever `repeats` and `outer_folds` say.
+    search : {"all", "geometric"}
+        The numbers of features to try: every one, as in the thesis; or each up to ten and then a
+        fifth more at a time, which is many times faster on a large cohort.
 
     Returns
     -------
@@ -91,14 +96,15 @@ def compare(
     >>> compare(cohort, ["NB", "OPC"], ["basic"], repeats=2, n_jobs=1, progress=False)
     <Study: NB, OPC under basic; 2 repeats of 3 folds on 150 samples>
     """
-    recipe = Recipe.of(cohort, inner_folds, tune_on, max_features, costs)
+    recipe = Recipe.of(cohort, inner_folds, tune_on, max_features, costs, search=search)
     experiment = Experiment.of(cohort, classifiers, rankings, recipe, outer_folds, seed, hold_out)
     repeats = 1 if experiment.hold_out else whole("repeats", repeats, 1)
-    fingerprint, title = cohort.fingerprint(), "Repeats" if progress else None
-    results = experiment.run(run_repeat, repeats, fingerprint, checkpoint, title, n_jobs, scheduler)
+    notes.warn(experiment.notes)
+    runner = Runner(n_jobs, scheduler, checkpoint, progress)
+    results = runner.run("Repeats", run_repeat, repeats, experiment)
     record = record_of(cohort, experiment, results, list(experiment.estimators))
     settings = describe(experiment.settings()) | {"repeats": repeats}
-    return Study(record, settings, archive.versions(), fingerprint)
+    return Study(record, settings, archive.versions(), experiment.fingerprint)
 
 
 def record_of(
@@ -109,12 +115,17 @@ def record_of(
         [np.insert(result["selected"], 2, repeat, 1) for repeat, result in enumerate(results)]
     )
     columns, selected[:, -1] = np.unique(selected[:, -1], return_inverse=True)
-    values, batches = experiment.values, experiment.batches
-    if batches is not None:
-        values = Standardise.of(values, batches, batches.max() + 1)(values, batches)
-    whole_cohort = Screen(values, experiment.codes, None, None, cohort.detection_limit)
-    features, symbols = cohort.expression.columns[columns], cohort.symbols.iloc[columns]
-    by_repeat = ("calls", "confidence", "probabilities", "n_features")
+    data = experiment.data
+    values = data.values
+    if data.strata is not None:
+        values = Standardise.of(data, np.arange(len(values)))(values, data.strata)
+    whole_cohort = Screen(values, data.codes, detection_limit=cohort.detection_limit)
+    features = cohort.expression.columns[columns]
+    symbols = cohort.symbols.iloc[columns]
+
+    def stacked(name: str) -> np.ndarray:
+        return np.stack([result[name] for result in results], axis=2)
+
     return Record(
         classifiers=names,
         rankings=list(experiment.rankings),
@@ -122,13 +133,16 @@ def record_of(
         samples=cohort.labels.index.tolist(),
         features=features.tolist(),
         symbols=None if symbols.tolist() == features.tolist() else symbols.tolist(),
-        batches=batches,
-        batch_names=experiment.batch_names or None,
+        batches=data.batches,
+        batch_names=data.batch_names or None,
         n_candidates=len(whole_cohort.usable()),
-        truth=experiment.codes,
-        groups=np.arange(len(cohort.labels)) if experiment.groups is None else experiment.groups,
+        truth=data.codes,
+        groups=data.patients,
         folds=np.stack([result["folds"] for result in results]),
         selected=selected,
         correlations=whole_cohort.correlations[-1][columns],
-        **{name: np.stack([result[name] for result in results], 2) for name in by_repeat},
+        calls=stacked("calls"),
+        confidence=stacked("confidence"),
+        probabilities=stacked("probabilities"),
+        n_features=stacked("n_features"),
     )

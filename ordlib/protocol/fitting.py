@@ -1,4 +1,4 @@
-"""From a training set to a fit: steps, filter, ranking, inner loop and final fit.
+"""From a training set to a fit: batches, filter, ranking, inner loop and final fit.
 
 `compare` evaluates this procedure and `train` applies it, so the two cannot differ.
 """
@@ -10,14 +10,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ordlib import folds, measures
-from ordlib.protocol.batches import Standardise
-from ordlib.protocol.estimators import path, prepared, selects, trained
-from ordlib.protocol.predicting import Predictor
+from ordlib import measures
+from ordlib.protocol.adapting import adapted
+from ordlib.protocol.batches import Standardise, shared_genes
+from ordlib.protocol.data import Data
+from ordlib.protocol.estimators import path, prepared, selects, takes_absent_genes, trained
+from ordlib.protocol.predicting import Answer, Predictor
 from ordlib.protocol.recipe import Recipe
 from ordlib.ranking import Ranking, Screen
 
 Seed = int | np.random.SeedSequence
+
+FEWEST_TO_ADAPT = 10
+_ROUNDING = 1e-12  # Scores that are closer than this tie.
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Fitted(Predictor):
     def leading(self) -> np.ndarray:
         """The columns that are its signature, most important first."""
         if not selects(self.estimator):
-            return self.columns
+            return self.needed
         own = getattr(self.estimator, "signature_", getattr(self.estimator, "support_", []))
         return self.columns[np.asarray(own, np.intp)]
 
@@ -46,19 +51,22 @@ class Fitted(Predictor):
             raise ValueError(f"Values of shape {matrix.shape} lack features that the fit needs.")
         return self.inputs(matrix[slice(None) if rows is None else rows][:, self.needed])
 
-
-def fit(
-    values: np.ndarray,
-    codes: np.ndarray,
-    groups: np.ndarray | None,
-    estimator: Any,
-    ranking: Ranking,
-    recipe: Recipe,
-    seed: Seed,
-    rows: np.ndarray | None = None,
-) -> Fitted:
-    """Fit one estimator as `fit_all` does."""
-    return fit_all(values, codes, groups, [estimator], [ranking], recipe, seed, rows)[0][0]
+    def answer_rows(self, data: Data, training: np.ndarray, test: np.ndarray) -> Answer:
+        """Predict test rows. A batch that training lacks is first adapted to, if large enough."""
+        values = data.values[np.ix_(test, self.needed)]
+        if data.strata is None:
+            return self.answer(values)
+        result = self.answer(values, data.strata[test])
+        # Studies come before their own batches, so the finest that is large enough prevails.
+        for member in data.members:
+            own = member[test]
+            if member[training].any() or own.sum() < FEWEST_TO_ADAPT:
+                continue
+            known = self.prepare(data.values[np.ix_(training, self.needed)], data.strata[training])
+            local = adapted(self, known, data.codes[training], values[own])
+            for whole, part in zip(result, local.answer(values[own]), strict=True):
+                whole[own] = part
+        return result
 
 
 def fit_all(
@@ -73,37 +81,48 @@ def fit_all(
     *,
     batches: np.ndarray | None = None,
 ) -> list[list[Fitted]]:
-    """Fit every estimator under every ranking, on the same inner folds.
-
-    Only `rows` (by default all) of `values`, `codes` and `groups` are learnt from. The result is
-    indexed by estimator, then ranking. Fits that need no ranking are made once and shared.
-    """
+    """Do as `fit_rows`, given separate arrays. By default all rows are learnt from."""
+    data = Data(values, codes, groups, batches, strata=batches)
     rows = np.arange(len(codes)) if rows is None else rows
-    labels, patients = codes[rows], None if groups is None else groups[rows]
+    return fit_rows(data, rows, estimators, rankings, recipe, seed)
+
+
+def fit_rows(
+    data: Data,
+    rows: np.ndarray,
+    estimators: Sequence[Any],
+    rankings: Sequence[Ranking],
+    recipe: Recipe,
+    seed: Seed,
+) -> list[list[Fitted]]:
+    """Fit every estimator under every ranking to these rows, on the same inner folds.
+
+    The result is indexed by estimator, then ranking. Equal fits are made once and shared.
+    """
     generator = np.random.default_rng(seed)
-    inner = folds.stratified(labels, recipe.inner_folds, generator, patients)
-    priorities = generator.random(len(rows))
+    inner = data.deal(rows, recipe.inner_folds, generator)
+    tie_breakers = generator.random(len(rows))
     random_state = int(generator.integers(2**31))
     estimators = [prepared(estimator, recipe, random_state) for estimator in estimators]
-    ranked = [index for index, estimator in enumerate(estimators) if not selects(estimator)]
-    orders = [ranking for ranking in rankings if ranking != "none" and ranked]
-    training = _Training(values, codes, groups, batches, rows, inner if orders else None, recipe)
-    curves = iter(training.curves([estimators[index] for index in ranked], orders))
-    screen = training.screen
-    everything = screen.usable() if len(screen.usable()) else np.zeros(1, np.intp)
+
+    tuned = {index: one for index, one in enumerate(estimators) if not selects(one)}
+    orders = [ranking for ranking in rankings if ranking != "none"] if tuned else []
+    # The samples of one patient cannot be split, and so have no inner folds.
+    training = _Training(data, rows, recipe, inner if orders and inner.any() else None)
+    curves = iter(training.curves(list(tuned.values()), orders))
 
     fits: dict[tuple[int, bytes], Fitted] = {}
     result: list[list[Fitted]] = [[] for _ in estimators]
     for ranking in rankings:
         chosen = {}
-        if ranking != "none" and ranked:
-            merits = next(curves)
-            order = screen.order(ranking, limit=merits.shape[1])
-            for index, curve in zip(ranked, merits, strict=True):
-                best = np.flatnonzero(~(curve < np.fmax.reduce(curve) - 1e-12))
-                chosen[index] = order[: best[priorities[best].argmax()] + 1]
+        if ranking in orders:
+            sizes, merits = next(curves)
+            order = training.shared.order(ranking, limit=sizes[-1])
+            for index, curve in zip(tuned, merits, strict=True):
+                best = sizes[~(curve < np.fmax.reduce(curve) - _ROUNDING)]
+                chosen[index] = order[: best[tie_breakers[best - 1].argmax()]]
         for index, estimator in enumerate(estimators):
-            columns = chosen.get(index, everything)
+            columns = chosen[index] if index in chosen else training.all_columns(estimator)
             key = index, columns.tobytes()
             if key not in fits:
                 fits[key] = training.fit(estimator, columns)
@@ -112,71 +131,93 @@ def fit_all(
 
 
 class _Training:
-    """A training set after its steps, and its inner folds."""
+    """A training set with its batches standardised and its genes screened, and its inner folds."""
 
     def __init__(
-        self,
-        values: np.ndarray,
-        codes: np.ndarray,
-        groups: np.ndarray | None,
-        batches: np.ndarray | None,
-        rows: np.ndarray,
-        inner: np.ndarray | None,
-        recipe: Recipe,
+        self, data: Data, rows: np.ndarray, recipe: Recipe, inner: np.ndarray | None = None
     ) -> None:
-        self.values, self.codes, self.groups, self.batches = values, codes, groups, batches
-        self.rows, self.recipe = rows, recipe
-        self.inner = inner if inner is not None and inner.any() else None  # One patient is whole.
-        self.screen, self.steps = self._screen(rows, self.inner if batches is None else None)
+        self.data = data
+        self.rows = rows
+        self.recipe = recipe
+        self.inner = inner
+        self.steps: tuple[Standardise, ...] = ()
+        if data.strata is None:
+            self.screen = Screen(data.values, data.codes, rows, inner, recipe.detection_limit)
+            self.shared = self.screen
+        else:
+            self.steps = (Standardise.of(data, rows),)
+            values = self.steps[0](data.values, data.strata)
+            self.screen = Screen(values, data.codes, rows, None, recipe.detection_limit)
+            self.shared = self.screen.only(shared_genes(values, data, rows))
+
+    def all_columns(self, estimator: Any) -> np.ndarray:
+        """Return every column that an estimator may see. If there is none, one stands in."""
+        usable = (self.screen if takes_absent_genes(estimator) else self.shared).usable()
+        return usable if len(usable) else np.zeros(1, np.intp)
 
     def fit(self, estimator: Any, columns: np.ndarray) -> Fitted:
-        X, places = self.screen.design(self.rows, columns), np.arange(len(columns))
-        estimator = trained(estimator, X, self.codes[self.rows], self._patients(self.rows))
+        """Fit an estimator to these columns of all training rows."""
+        X = self.screen.design(self.rows, columns)
+        means = self.screen.means[-1][columns]
+        places = np.arange(len(columns))
+        allowed = self.screen if takes_absent_genes(estimator) else self.shared
+        if self.steps and not len(allowed.usable()):  # The stand-in must not tell the batch.
+            X[:] = means
+            places = places[:0]
+        labels = self.data.codes[self.rows]
+        estimator = trained(estimator, X, labels, self.data.groups_of(self.rows))
         if selects(estimator):
-            places = np.asarray(getattr(estimator, "support_", places), np.intp)
-        steps = tuple(step.take(columns[places]) for step in self.steps)
-        means, recipe = self.screen.means[-1][columns], self.recipe
-        return Fitted(estimator, means, places, recipe.n_classes, recipe.costs, steps, columns)
+            places = np.asarray(getattr(estimator, "support_", places), np.intp)[: len(places)]
+        return Fitted(
+            estimator=estimator,
+            means=means,
+            places=places,
+            n_classes=self.recipe.n_classes,
+            costs=self.recipe.costs,
+            steps=tuple(step.take(columns[places]) for step in self.steps),
+            columns=columns,
+        )
 
-    def curves(self, estimators: list[Any], rankings: list[Ranking]) -> list[np.ndarray]:
-        """Return, for each ranking, each estimator's mean inner merit at each subset size."""
+    def curves(
+        self, estimators: list[Any], rankings: list[Ranking]
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Return, for each ranking, the subset sizes and each estimator's mean merit at each."""
         if self.inner is None:
-            return [np.zeros((len(estimators), 1))] * len(rankings)
-        by_fold = [self._merits(estimators, rankings, self.inner, k) for k in np.unique(self.inner)]
+            return [(np.ones(1, np.intp), np.zeros((len(estimators), 1)))] * len(rankings)
+        by_fold = [
+            self._fold_curves(estimators, rankings, self.inner, fold)
+            for fold in np.unique(self.inner)
+        ]
         result = []
         for curves in zip(*by_fold, strict=True):
-            sizes = np.arange(max(curve.shape[1] for curve in curves))
+            sizes = max((sizes for sizes, _ in curves), key=np.max)
             # A fold in which fewer features pass the filter holds its last value.
-            result.append(np.mean([one.take(sizes, axis=1, mode="clip") for one in curves], axis=0))
+            steps = np.arange(len(sizes))
+            merits = [merit.take(steps, axis=1, mode="clip") for _, merit in curves]
+            result.append((sizes, np.mean(merits, axis=0)))
         return result
 
-    def _merits(
+    def _fold_curves(
         self, estimators: list[Any], rankings: list[Ranking], inner: np.ndarray, fold: int
-    ) -> list[np.ndarray]:
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
         smallest = len(inner) - np.bincount(inner).max()
         limit = max(min(smallest - 1, self.recipe.max_features or smallest), 1)
-        training, test, screen = self.rows[inner != fold], self.rows[inner == fold], self.screen
+        training = self.rows[inner != fold]
+        test = self.rows[inner == fold]
+        screen, left_out = self.shared, fold
         if self.steps:  # They are learnt afresh, and the statistics with them.
-            screen, fold = self._screen(training, None)[0], -1
-        y, patients = self.codes[training], self._patients(training)
-        orders, known = [screen.order(ranking, fold, limit) for ranking in rankings], {}
+            screen, left_out = _Training(self.data, training, self.recipe).shared, -1
+        labels = self.data.codes[training]
+        groups = self.data.groups_of(training)
+
+        orders = [screen.order(ranking, left_out, limit) for ranking in rankings]
+        curves = {}
         # Rankings can agree, as they always do for two classes.
         for key, columns in {order.tobytes(): order for order in orders}.items():
-            X, X_test = (screen.design(part, columns, fold) for part in (training, test))
-            calls = np.array([path(one, X, y, patients, X_test) for one in estimators])
-            confusions = measures.confusion(self.codes[test], calls, self.recipe.n_classes)
-            known[key] = self.recipe.merit(confusions)
-        return [known[order.tobytes()] for order in orders]
-
-    def _screen(
-        self, rows: np.ndarray, inner: np.ndarray | None
-    ) -> tuple[Screen, tuple[Standardise, ...]]:
-        """Learn the steps from these rows, and screen the features as the steps leave them."""
-        values, batches, steps = self.values, self.batches, []
-        if batches is not None:
-            steps.append(Standardise.of(values[rows], batches[rows], batches.max() + 1))
-            values = steps[0](values, batches)
-        return Screen(values, self.codes, rows, inner, self.recipe.detection_limit), tuple(steps)
-
-    def _patients(self, rows: np.ndarray) -> np.ndarray | None:
-        return None if self.groups is None else self.groups[rows]
+            X = screen.design(training, columns, left_out)
+            X_test = screen.design(test, columns, left_out)
+            sizes = self.recipe.sizes(len(columns))
+            calls = np.array([path(one, X, labels, groups, X_test, sizes) for one in estimators])
+            confusions = measures.confusion(self.data.codes[test], calls, self.recipe.n_classes)
+            curves[key] = sizes, self.recipe.merit(confusions)
+        return [curves[order.tobytes()] for order in orders]

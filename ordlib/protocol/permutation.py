@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordlib import measures
+from ordlib import measures, notes
 from ordlib.cohort import Cohort
-from ordlib.protocol.checkpoint import Arrays
-from ordlib.protocol.experiment import Experiment, run_repeat
+from ordlib.protocol.experiment import Arrays, Experiment, run_repeat
 from ordlib.protocol.recipe import Recipe, measure_name, whole
+from ordlib.protocol.running import Runner
 
 _SHUFFLES = 2**31  # Keeps their random streams apart from those of the repeats.
 
@@ -39,6 +39,7 @@ def permutation_test(
     checkpoint: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
     hold_out: str | None = None,
+    search: str = "all",
     **tuning: Any,
 ) -> Permutations:
     """Test whether the best of these classifiers does better than it would on shuffled labels.
@@ -57,7 +58,7 @@ def permutation_test(
         The score to test: any measure of `ordlib.Study.scores`.
     repeats : int
         The repeats behind each score, on the true and on the shuffled labels alike.
-    outer_folds, seed, n_jobs, progress, checkpoint, scheduler, hold_out
+    outer_folds, seed, n_jobs, progress, checkpoint, scheduler, hold_out, search
         As for `ordlib.compare`.
     **tuning
         Its `inner_folds`, `tune_on`, `max_features` and `costs`.
@@ -66,15 +67,24 @@ def permutation_test(
     -------
     Permutations
         A named tuple of ``score``, ``p`` and ``null``.
+
+    Examples
+    --------
+    >>> from ordlib import datasets
+    >>> cohort = datasets.synthetic_2(per_class=10)
+    >>> permutation_test(cohort, permutations=19, inner_folds=2, n_jobs=1, progress=False).p
+    0.05
     """
-    recipe = Recipe.of(cohort, **tuning)
+    recipe = Recipe.of(cohort, search=search, **tuning)
     experiment = Experiment.of(cohort, classifiers, rankings, recipe, outer_folds, seed, hold_out)
     measure = measure_name(measure, "measure", measures.PROBABILISTIC)
     repeats = 1 if experiment.hold_out else whole("repeats", repeats, 1)
     n_tasks = whole("permutations", permutations, 1) + 1
-    task, title = partial(_best_score, measure, repeats), "Permutations" if progress else None
-    where = checkpoint, title, n_jobs, scheduler
-    results = experiment.run(task, n_tasks, cohort.fingerprint(), *where)
+    notes.warn(experiment.notes)
+    runner = Runner(n_jobs, scheduler, checkpoint, progress)
+    results = runner.run(
+        "Permutations", partial(_best_score, measure, repeats), n_tasks, experiment
+    )
     scores = np.array([result["score"] for result in results])
     as_good = measures.direction(measure) * (scores - scores[0]) >= -1e-12
     return Permutations(float(scores[0]), float(as_good.mean()), scores[1:])
@@ -82,20 +92,21 @@ def permutation_test(
 
 def _best_score(measure: str, repeats: int, number: int, experiment: Experiment) -> Arrays:
     """Score the winner on the true labels (number 0) or on a shuffle of them."""
+    data = experiment.data
     if number:
         generator = np.random.default_rng(experiment.stream(_SHUFFLES, number))
-        codes = shuffled(experiment.codes, experiment.groups, generator, experiment.batches)
-        experiment = replace(experiment, codes=codes)
-    results, truth = [run_repeat(repeat, experiment) for repeat in range(repeats)], experiment.codes
+        data = replace(data, codes=shuffled(data.codes, data.groups, generator, data.strata))
+    results = [run_repeat(repeat, replace(experiment, data=data)) for repeat in range(repeats)]
     if measure == measures.PROBABILISTIC:
         runs = np.concatenate([result["probabilities"] for result in results], axis=2)
-        flat, truth = runs.reshape(-1, *runs.shape[2:]), np.tile(truth, repeats)
-        means = np.array([measures.ranked_probability_score(truth, run) for run in flat])
+        truth = np.tile(data.codes, repeats)
+        by_run = runs.reshape(-1, *runs.shape[2:])
+        means = np.array([measures.ranked_probability_score(truth, run) for run in by_run])
         if np.isnan(means).all():
             raise ValueError(f"{measure} needs a classifier that gives probabilities.")
     else:
         calls = np.array([result["calls"] for result in results])
-        confusions = measures.confusion(truth, calls, experiment.recipe.n_classes)
+        confusions = measures.confusion(data.codes, calls, experiment.recipe.n_classes)
         means = measures.of_confusion(experiment.recipe.costs)[measure](confusions).mean(0)
     return {"score": np.array(means.flat[np.nanargmax(measures.direction(measure) * means)])}
 
@@ -116,10 +127,12 @@ def shuffled(
     one_each = np.array_equal(of_group[groups], codes)
     # Where some patients have several labels, those with equally many samples swap their sets.
     kinds = np.unique(layout > 0 if one_each else layout, axis=0, return_inverse=True)[1]
-    order, donors = generator.permutation(len(layout)), np.empty(len(layout), np.intp)
+    order = generator.permutation(len(layout))
+    donors = np.empty(len(layout), np.intp)
     donors[np.argsort(kinds, kind="stable")] = order[np.argsort(kinds[order], kind="stable")]
     if one_each:
         return of_group[donors][groups]
-    sources, result = np.lexsort((generator.random(len(codes)), batches, groups)), codes.copy()
+    sources = np.lexsort((generator.random(len(codes)), batches, groups))
+    result = codes.copy()
     result[np.lexsort((batches, donors[groups]))] = codes[sources]
     return result

@@ -1,6 +1,6 @@
-"""What a caller asks for, checked before any work starts."""
+"""What a caller asks for: the classifiers, the rankings, and how a fit is tuned."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -13,6 +13,8 @@ from ordlib._plumbing.text import as_list
 from ordlib.cohort import Cohort
 from ordlib.ranking import RANKINGS, Ranking
 
+SEARCHES = ("all", "geometric")
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -24,6 +26,7 @@ class Recipe:
     max_features: int | None
     costs: np.ndarray | None
     detection_limit: float | None
+    search: str = "all"
 
     @classmethod
     def of(
@@ -33,6 +36,8 @@ class Recipe:
         tune_on: Any = "balanced_accuracy",
         max_features: int | None = None,
         costs: measures.Costs = None,
+        *,
+        search: str = "all",
     ) -> Self:
         """Check the settings against a cohort. They are those of `ordlib.compare`."""
         if not isinstance(cohort, Cohort):
@@ -42,14 +47,29 @@ class Recipe:
             )
         cohort._refuse_untrainable()
         n_classes = len(cohort.classes)
+        if max_features is not None:
+            max_features = whole("max_features", max_features, 0) or None
         return cls(
-            n_classes,
-            whole("inner_folds", inner_folds, 2),
-            tune_on if callable(tune_on) else measure_name(tune_on, "tune_on"),
-            None if max_features is None else whole("max_features", max_features, 0) or None,
-            None if costs is None else measures.cost_matrix(n_classes, costs),
-            cohort.detection_limit,
+            n_classes=n_classes,
+            inner_folds=whole("inner_folds", inner_folds, 2),
+            tune_on=tune_on if callable(tune_on) else measure_name(tune_on, "tune_on"),
+            max_features=max_features,
+            costs=None if costs is None else measures.cost_matrix(n_classes, costs),
+            detection_limit=cohort.detection_limit,
+            search=_one_of(SEARCHES, search, "search"),
         )
+
+    def sizes(self, largest: int) -> np.ndarray:
+        """Return the numbers of features to try, from 1 to `largest`.
+
+        The geometric search tries each up to ten, and then goes up by a fifth at a time.
+        """
+        if self.search == "all":
+            return np.arange(1, largest + 1)
+        sizes = [1]
+        while sizes[-1] < largest:
+            sizes.append(min(sizes[-1] + max(sizes[-1] // 5, 1), largest))
+        return np.array(sizes)
 
     def merit(self, confusions: np.ndarray) -> np.ndarray:
         """Return the tuning measure of a stack of confusion matrices. Higher is better."""
@@ -69,7 +89,10 @@ def whole(name: str, value: Any, least: int) -> int:
 
 def measure_name(name: Any, setting: str, *others: str) -> str:
     """Return the name of a measure of a confusion matrix, or one of `others`."""
-    known = [*measures.of_confusion(), *others]
+    return _one_of([*measures.of_confusion(), *others], name, setting)
+
+
+def _one_of(known: Sequence[str], name: Any, setting: str) -> str:
     if str(name).strip().lower() not in known:
         raise ValueError(f"{setting} must be one of {', '.join(known)}; not {name!r}.")
     return str(name).strip().lower()
@@ -97,7 +120,8 @@ def rankings_from(given: Any) -> dict[str, Ranking]:
     def checked(item: Any) -> Ranking:
         if callable(item):
             return item
-        if (name := str(item).strip().lower()) not in (*RANKINGS, "none"):
+        name = str(item).strip().lower()
+        if name not in (*RANKINGS, "none"):
             raise ValueError(f"Unknown ranking {item!r}. Choose from: {', '.join(RANKINGS)}, none.")
         return name
 
@@ -114,6 +138,7 @@ def _named(given: Any, name_of: Callable[[Any], str], what: str) -> dict[str, An
     names = [name for name, _ in pairs]
     if not names:
         raise ValueError(f"Give at least one {what}.")
-    if twice := [name for name in names if names.count(name) > 1]:
+    twice = [name for name in names if names.count(name) > 1]
+    if twice:
         raise ValueError(f"The {what} {twice[0]!r} is given twice. Use a dict to name variants.")
     return dict(pairs)
