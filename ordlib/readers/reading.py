@@ -13,10 +13,11 @@ from ordlib import preprocess
 from ordlib._plumbing.text import as_list, fold, listing, text
 from ordlib.cohort import Cohort
 from ordlib.cohort.sheet import conditions
+from ordlib.matrix import Matrix
 from ordlib.notes import warn
 from ordlib.readers import gct, join, load
 from ordlib.readers.annotation import read_annotation
-from ordlib.readers.convert import Samples, convert
+from ordlib.readers.convert import convert
 from ordlib.readers.labels import about_patients, about_tissue, label_column, own_names
 from ordlib.readers.orient import Request, orient
 from ordlib.readers.table import Sheet
@@ -147,7 +148,7 @@ def read_samples(
     sample_id: str | None = None,
     gene_id: str | None = None,
     decimal: str | None = None,
-) -> Samples:
+) -> Matrix:
     """Read samples that have no labels, from whatever `read_cohort` takes as a matrix.
 
     Parameters
@@ -159,7 +160,7 @@ def read_samples(
 
     Returns
     -------
-    Samples
+    Matrix
         Its `expression` has a row for every sample, and all the file's genes, with repeated ones
         averaged. Nothing is warned of: the hazards are among its `notes`.
     """
@@ -172,7 +173,7 @@ def read_samples(
     raw = found.expression
     values, names = preprocess.average_repeats(raw.to_numpy(), raw.columns)
     averaged = pd.DataFrame(values, raw.index, names.rename("feature"), copy=False)
-    return found._replace(expression=averaged)
+    return Matrix(averaged, found.symbols, found.sheet, source=table.name, notes=tuple(found.notes))
 
 
 def read_expression(
