@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,14 +12,18 @@ import pandas as pd
 
 from ordlib import genes as gene_names
 from ordlib import preprocess
+from ordlib._plumbing.display import card
 from ordlib._plumbing.text import as_list, counted, listing, text
-from ordlib.cohort import findings, joining
+from ordlib.cohort import findings, joining, quality
 from ordlib.cohort import labels as labelling
 from ordlib.cohort import sheet as sheets
-from ordlib.cohort.findings import Finding
+from ordlib.cohort.given import Given, places
 from ordlib.genes.naming import annotation_table
-from ordlib.notes import Note, warn
+from ordlib.notes import Note, cautions, warn
 from ordlib.scales.ordering import Arrangement, arrange
+
+# The attributes that have a row for each sample, or are None.
+_BY_SAMPLE = ("labels", "groups", "batches", "strata", "studies", "sheet", "depths", "_checks")
 
 
 class Cohort:
@@ -58,15 +63,25 @@ class Cohort:
         The transformed values as float64, with ids and feature names as text.
     labels : Series
         An ordered categorical whose categories are the whole scale, gaps included.
+    scale : str
+        What the labels count, such as ``"stage"`` or ``"T category"``; empty if they do not say.
     groups, batches : Series or None
+    studies : Series or None
+        In a pool, each sample's study, which is then its batch too.
+    strata : Series or None
+        What is standardised apart: the batches or, in a pool, each study's own (``study/batch``).
     sheet : DataFrame
         A row for each sample. It has no columns if none was given.
     library, depths : Series or None
         For "log-cpm": each counted gene's share of all reads, and each sample's number of reads.
         A subset of the genes leaves both as they are.
     transform : str
+    transforms : dict
+        In a pool, the transform of each study, by its name.
+    source : str
+        The name of the file or the data set, if there is one.
     notes : list of str
-        What was found and done, in sentences. Hazards are also issued as warnings.
+        What was found and done, in sentences. The `cautions` are also issued as warnings.
     spellings : DataFrame
         Each raw ``spelling`` of the label, the ``class`` it went to, and its count of ``samples``.
     left_out : DataFrame
@@ -96,76 +111,91 @@ class Cohort:
         annotation: Any = None,
     ) -> None:
         self.transform = preprocess.transform_name(transform)
+        self.transforms: dict[str, str] = {}
+        self.studies: pd.Series | None = None
+        self.source = ""
         self.notes: list[str] = []
-        by_id = isinstance(expression, pd.DataFrame)
-        table = expression if by_id else _named(expression, labels)
-        by_id |= isinstance(labels, pd.Series) and table.index.equals(labels.index)
-        if table.empty:
-            raise ValueError(f"The expression is empty: its shape is {table.shape}.")
-        ids, features = joining.sample_ids(table.index, "the expression"), _features(table)
-        raw, unmeasured = joining.join(labels, ids, "labels", by_id)
-        values = joining.numbers(table)
-        self._naming = symbols, (annotated := annotation_table(annotation))
-        known = features if annotated is None else joining.names(annotated.keys())
-        if not features.isin(known).any():
-            raise ValueError(
-                f"The annotation is for ids like {listing(known[:3])}, and has none of the "
-                f"features, which are named like {listing(features, 3)}."
-            )
+        given = Given.of(expression, labels)
+        annotation = annotation_table(annotation)
+        self._naming = symbols, annotation
+        sheet = given.rows(sheet)
 
-        reasons = dict.fromkeys(ids.difference(raw.index, sort=False), "not in the sample sheet")
-        reasons |= dict.fromkeys(unmeasured, "not in the expression matrix")
-        own_sheet = _rows(sheet, ids, by_id)
-        if as_list(keep):
-            wanted = sheets.kept(own_sheet, keep).reindex(raw.index, fill_value=False)
-            if not wanted.any():
-                raise ValueError(f"keep={keep!r} leaves no samples. Loosen it.")
-            reasons |= dict.fromkeys(raw.index[~wanted], "excluded by keep")
-            raw = raw[wanted]
-        blank = raw.index.intersection(ids[np.isnan(values).all(axis=1)], sort=False)
-        if len(blank) == len(raw):
-            raise ValueError("The expression has no values for any sample that has a label.")
-        reasons |= dict.fromkeys(blank, "every value is missing")
-        raw = raw.drop(blank)
+        raw, reasons = labelling.usable(given, labels, sheet, keep)
+        given.check_annotation(annotation)
         arranged = arrange(raw, order, merge, drop)
-        labelling.refuse_rare_classes(arranged, raw.index)
-        reasons |= labelling.unlabelled(arranged, raw.index)
-        self.left_out = pd.DataFrame(reasons.items(), columns=["sample", "reason"], dtype="str")
-        self.spellings = labelling.spellings(arranged)
-        self.note(*findings.about_scale(arranged), *findings.about_left_out(self.left_out))
+        self._set_labels(raw, arranged, reasons)
+        if not as_list(order):
+            self.note(*findings.about_factor(raw))
 
+        sheet = sheet.reindex(self.labels.index)
+        self.sheet = sheets.typed(sheet)
+        self.groups = self._groups(given, groups)
+        self.batches = self._batches(given, batch, sheet)
+        self.strata = self.batches
+
+        self._set_expression(given, arranged.levels[arranged.codes >= 0])
+        self._checks = quality.check(self.expression, self.strata)
+        self.note(*self._about_samples())
+
+    def _set_labels(self, raw: pd.Series, arranged: Arrangement, reasons: dict[str, str]) -> None:
+        """Keep the samples that have a class, and list the others."""
+        labelling.refuse_rare_classes(arranged, raw.index)
         kept = arranged.codes >= 0
         samples = raw.index[kept].rename("sample")
         classes = pd.Categorical.from_codes(arranged.codes[kept], arranged.classes, ordered=True)
         self.labels = pd.Series(classes, samples, name=text(raw.name) or "label")
-        own_sheet = own_sheet.reindex(samples)
-        self.sheet = sheets.typed(own_sheet)
-        self.groups = None if groups is None else self._groups(groups, ids, by_id)
-        self.batches = None
-        if isinstance(batch, str) and batch:
-            self.batches = self._batches(sheets.column(own_sheet, batch, "batch"))
-        elif batch is not None and not isinstance(batch, str):
-            self.batches = self._batches(joining.join(batch, ids, "batches", by_id)[0])
+        self.scale = arranged.family
+        self.spellings = labelling.spellings(arranged)
+        reasons = reasons | labelling.unlabelled(arranged, raw.index)
+        self.left_out = pd.DataFrame(reasons.items(), columns=["sample", "reason"], dtype="str")
+        self.note(*findings.about_scale(arranged), *findings.about_left_out(self.left_out))
 
+    def _groups(self, given: Given, groups: Any) -> pd.Series | None:
+        if groups is None:
+            return None
+        named = labelling.named_alike(given.column(groups, "groups"), self.labels.index, "group")
+        filled = named.fillna("(" + named.index.to_series() + " alone)")
+        labelling.refuse_lonely_classes(self.labels, filled)
+        self.note(*findings.about_groups(filled, named.index[named.isna()]))
+        return filled
+
+    def _batches(self, given: Given, batch: Any, sheet: pd.DataFrame) -> pd.Series | None:
+        if isinstance(batch, str) and batch:
+            raw = sheets.column(sheet, batch, "batch")
+        elif isinstance(batch, str) or batch is None:
+            return None
+        else:
+            raw = given.column(batch, "batches")
+        batches = labelling.named_alike(raw, self.labels.index, "batch")
+        unknown = batches.index[batches.isna()]
+        if len(unknown):
+            raise ValueError(
+                f"No batch is given for {listing(unknown)}. Fill it in, or leave them out."
+            )
+        return batches
+
+    def _set_expression(self, given: Given, levels: np.ndarray) -> None:
+        """Copy the kept samples' values, question them, and transform them."""
+        samples, features = self.labels.index, given.features
         # The one copy: in row order, and safe from later changes to the caller's matrix.
-        values = np.ascontiguousarray(values[ids.get_indexer(samples)])
+        values = np.ascontiguousarray(given.values[given.ids.get_indexer(samples)])
         joining.refuse_infinite(values, samples, features)
-        if len(repeated := features[features.duplicated()].unique()):
-            self.note(Finding(f"Repeated features were averaged: {listing(repeated)}."))
+        repeated = features[features.duplicated()].unique()
+        if len(repeated):
+            self.note(Note(f"Repeated features were averaged: {listing(repeated)}.", "repeats"))
             values, features = preprocess.average_repeats(values, features)
         self.note(
             *findings.about_missing(values, samples),
             *findings.about_placeholders(values),
-            *findings.about_features(values, features, arranged.levels[kept]),
-            *findings.about_twins(values, samples, self.groups),
+            *findings.about_features(values, features, levels),
         )
-        about_values = list(findings.about_transform(values, self.transform))
-        counts = self.transform == "log-cpm"
-        self.depths = pd.Series(map(np.nansum, values), samples, name="reads") if counts else None
+        about_transform = list(findings.about_transform(values, self.transform))
+        self.depths = self.library = None
+        if self.transform == "log-cpm":
+            self.depths = pd.Series(map(np.nansum, values), samples, name="reads")
         preprocess.transform_in_place(values, self.transform, samples, features)
-        self.note(*about_values)
-        self.library = None
-        if counts:
+        self.note(*about_transform)
+        if self.transform == "log-cpm":
             reads = sum(np.nan_to_num(np.exp2(row) - 1) for row in values)
             self.library = pd.Series(reads / np.sum(reads), features, name="share")
         self.expression = pd.DataFrame(values, samples, features, copy=False)
@@ -185,10 +215,38 @@ class Cohort:
         """For counts, the transformed value above which a gene is detected; otherwise None."""
         return preprocess.DETECTION_LIMIT if self.transform == "log-cpm" else None
 
+    @property
+    def cautions(self) -> list[Note]:
+        """The notes because of which results may be wrong."""
+        return cautions(self.notes)
+
     @cached_property
     def symbols(self) -> pd.Series:
         """Each feature's current gene symbol, by id; the id itself where none is known."""
         return gene_names.symbols(self.expression.columns, *self._naming)
+
+    def quality(self) -> pd.DataFrame:
+        """Tell which samples are unlike all the others, and which seem to be there twice.
+
+        Only the values are used, and each sample is judged within its batch. A subset keeps what
+        was found in the whole cohort. ``docs/cohorts.md`` has the methods.
+
+        Returns
+        -------
+        DataFrame
+            By sample: its ``distance`` from the others, which is 1 for a typical one; whether it
+            is an ``outlier``; and ``duplicate_of``, the first sample with nearly the same values,
+            which is missing if there is none or if both are of one named patient.
+
+        Examples
+        --------
+        >>> cohort = Cohort(np.random.default_rng(0).normal(8, 1, (30, 100)), [1, 2, 3] * 10)
+        >>> checks = cohort.quality()
+        >>> cohort.subset(~checks["outlier"] & checks["duplicate_of"].isna())
+        <Cohort: 30 samples x 100 features; 1 (10) < 2 (10) < 3 (10)>
+        """
+        originals = labelling.earlier_twins(self._checks["original"], self._patients())
+        return self._checks[["distance", "outlier"]].assign(duplicate_of=originals)
 
     def subset(self, samples: Any = None, genes: Any = None) -> Self:
         """Return some of the samples or genes, on the same scale, with the values as they are.
@@ -202,25 +260,41 @@ class Cohort:
             Ids or symbols. A symbol brings all of its probes.
         """
         ids, features = self.labels.index, self.expression.columns
-        rows = np.arange(len(ids)) if samples is None else _places(samples, ids)
+        rows = np.arange(len(ids)) if samples is None else places(samples, ids)
         if genes is not None:
             wanted = joining.names(as_list(genes))
             found = gene_names.match(wanted, features, None, self.symbols)
-            if len(absent := wanted.difference(found["gene"], sort=False)):
+            absent = wanted.difference(found["gene"], sort=False)
+            if len(absent):
                 raise ValueError(f"These genes are not in the cohort: {listing(absent, 20)}.")
             found = found.set_index("gene").loc[wanted]
             features = pd.Index(found["feature"].unique(), name="feature")
-        if not len(rows) or features.empty:
-            raise ValueError("A subset needs at least one sample and one gene.")
-        names = ("labels", "groups", "batches", "sheet", "depths")
-        wholes = {name: whole for name in names if (whole := getattr(self, name)) is not None}
-        parts = {name: whole.iloc[rows] for name, whole in wholes.items()}
-        parts["symbols"] = self.symbols[features]
-        part = self._with(self.expression.iloc[rows][features], **parts)
-        part.notes.append(
+        part = self._take(rows, features)
+        sentence = (
             f"This is a subset: {len(rows):,} of {counted(len(ids), 'sample')}, and "
-            f"{len(features):,} of {counted(len(self.symbols), 'feature')}."
+            f"{len(features):,} of {counted(self.expression.shape[1], 'feature')}."
         )
+        part.notes.append(Note(sentence, "subset"))
+        return part
+
+    def without(self, samples: Any) -> Self:
+        """Return the cohort without some samples, which are then listed in `left_out`.
+
+        Parameters
+        ----------
+        samples : list or str
+            Ids, as a list or as ``"S01,S07"``. With none, the cohort itself is returned.
+        """
+        ids = self.labels.index
+        whole = isinstance(samples, str) and samples in ids  # An id may have a comma in it.
+        unwanted = joining.names([samples] if whole else as_list(samples)).unique()
+        if unwanted.empty:
+            return self
+        rows = np.delete(np.arange(len(ids)), places(unwanted, ids))
+        part = self._take(rows, self.expression.columns)
+        left_out = pd.DataFrame({"sample": unwanted, "reason": "on request"})
+        part.left_out = pd.concat([self.left_out, left_out], ignore_index=True)
+        part.note(*findings.about_left_out(left_out))
         return part
 
     def by_symbol(self) -> Self:
@@ -234,10 +308,11 @@ class Cohort:
         )
         table = pd.DataFrame(values, self.labels.index, names, copy=False)
         joined = self._with(table, symbols=pd.Series(names, names, name="symbol"))
-        joined.notes.append(
+        sentence = (
             f"{counted(len(named), 'feature')} became {counted(len(names), 'gene')}, by symbol. "
             f"{len(self.symbols) - len(named):,} with no single gene were left out."
         )
+        joined.notes.append(Note(sentence, "by-symbol"))
         return joined
 
     def associations(self) -> pd.DataFrame:
@@ -256,14 +331,20 @@ class Cohort:
         table = self.sheet.drop(columns=self.labels.name, errors="ignore")
         if self.batches is not None:
             table[self.batches.name] = self.batches
-        first = slice(None) if self.groups is None else ~self.groups.duplicated().to_numpy()
+        first = ~self._patients().duplicated().to_numpy()
         return sheets.associations(table[first], self.codes[first])
 
-    def _refuse_untrainable(self) -> None:
-        """Repeat the checks on the classes, which a subset has not passed."""
-        labelling.refuse_rare_classes(self._arranged(), self.labels.index)
+    def confounders(self) -> pd.DataFrame:
+        """Return the rows of `associations` that a model might learn in place of the grade.
+
+        These have an ``adjusted_p`` under 0.05, or only restate the label, which a last column,
+        ``restates``, tells. The patients' own column is not among them.
+        """
+        table = self.associations().dropna(subset="p")
         if self.groups is not None:
-            labelling.refuse_lonely_classes(self.labels, self.groups)
+            table = table.drop(self.groups.name, errors="ignore")
+        table["restates"] = table["strength"] > sheets.RESTATED
+        return table[table["restates"] | (table["adjusted_p"] < 0.05)]
 
     def fingerprint(self) -> str:
         """Return a SHA-256 of the values, ids, labels, order, groups, transform and batches."""
@@ -274,18 +355,22 @@ class Cohort:
             self.codes.tolist(),
             None if self.groups is None else self.groups.tolist(),
             self.transform,
-            *([] if self.batches is None else [self.batches.tolist()]),
         ]
+        if self.batches is not None:
+            description.append(self.batches.tolist())
+        if self.strata is not None and self.strata.tolist() != description[-1]:
+            description.append(self.strata.tolist())
         digest = hashlib.sha256(json.dumps(description).encode())
         for row in self.expression.to_numpy():
             # NaN and zero each have several bit patterns.
             digest.update(np.where(np.isnan(row), np.inf, row + 0.0).astype("<f8").tobytes())
         return digest.hexdigest()
 
-    def note(self, *found: Note) -> None:
-        """Add findings to `notes`, and warn of those that are hazards."""
-        self.notes += found
-        warn(found)
+    def note(self, *found: str | tuple[str, bool]) -> None:
+        """Add notes, or pairs of a sentence and whether it is a hazard, and warn of the hazards."""
+        notes = [one if isinstance(one, str) else Note(one[0], hazard=one[1]) for one in found]
+        self.notes += notes
+        warn(notes)
 
     def __repr__(self) -> str:
         sizes = self.labels.value_counts(sort=False)
@@ -299,6 +384,55 @@ class Cohort:
             f"{len(self.left_out)} left out" if len(self.left_out) else "",
         ]
         return f"<Cohort: {'; '.join(filter(None, parts))}>"
+
+    def _repr_html_(self) -> str:
+        n_samples, n_features = self.expression.shape
+        title = f"Cohort of {counted(n_samples, 'sample')} and {counted(n_features, 'feature')}"
+        rows = {"samples": self.labels.value_counts(sort=False)}
+        if self.groups is not None:
+            rows["patients"] = self.groups.groupby(self.labels, observed=False).nunique()
+        if self.batches is not None and self.batches.nunique() <= 12:
+            for name, labels in self.labels.groupby(self.batches, sort=False):
+                rows[f"in {name}"] = labels.value_counts(sort=False)
+        return card(title, table=pd.DataFrame(rows).T, notes=self.notes)
+
+    def _patients(self) -> pd.Series:
+        """Return each sample's group, or its own id."""
+        return self.labels.index.to_series() if self.groups is None else self.groups
+
+    def _about_samples(self) -> Iterator[Note]:
+        """Yield the notes of `findings.OF_SAMPLES`."""
+        if self.strata is not None:
+            yield from findings.about_batches(self.strata, self.codes)
+        yield from findings.about_quality(self.quality())
+        if self.studies is not None:
+            same = labelling.earlier_twins(self._patients(), self.studies)
+            namesakes = labelling.earlier_twins(self._checks["namesake"], self._patients())
+            yield from findings.about_shared(same.dropna(), namesakes.dropna())
+
+    def _refuse_untrainable(self) -> None:
+        """Repeat the checks on the classes, which a subset has not passed."""
+        labelling.refuse_rare_classes(self._arranged(), self.labels.index)
+        if self.groups is not None:
+            labelling.refuse_lonely_classes(self.labels, self.groups)
+
+    def _take(self, rows: np.ndarray, features: pd.Index) -> Self:
+        """Return a part, with notes that speak of its own samples."""
+        if not len(rows) or features.empty:
+            raise ValueError("A subset needs at least one sample and one gene.")
+        wholes = {name: getattr(self, name) for name in _BY_SAMPLE}
+        parts = {name: whole.iloc[rows] for name, whole in wholes.items() if whole is not None}
+        parts["symbols"] = self.symbols[features]
+        part = self._with(self.expression.iloc[rows][features], **parts)
+        if part.studies is not None:
+            part.transforms = {name: self.transforms[name] for name in part.studies.unique()}
+        if len(rows) >= quality.FEWEST_SAMPLES and part._checks["outlier"].mean() > 0.5:
+            # They were unlike the whole cohort, but need not be unlike each other.
+            distance, outlier = quality.distances(part.expression.to_numpy(), part.strata)
+            part._checks = part._checks.assign(distance=distance, outlier=outlier)
+        lasting = [one for one in self.notes if getattr(one, "code", "") not in findings.OF_SAMPLES]
+        part.notes = [*lasting, *part._about_samples()]
+        return part
 
     def _with(self, expression: pd.DataFrame, **changed: Any) -> Self:
         """Return a copy with values that are transformed already, and other attributes."""
@@ -314,70 +448,3 @@ class Cohort:
     def _arranged(self) -> Arrangement:
         names = [text(label) for label in self.labels]
         return Arrangement(self.classes, self.codes, self.codes, names, set(), "given")
-
-    def _groups(self, groups: Any, ids: pd.Index, by_id: bool) -> pd.Series:
-        raw = joining.join(groups, ids, "groups", by_id)[0].astype(object)
-        named = labelling.named_alike(raw.reindex(self.labels.index), "group")
-        joined = named.fillna("(" + named.index.to_series() + " alone)")
-        labelling.refuse_lonely_classes(self.labels, joined)
-        if len(unknown := named.index[named.isna()]):
-            sentence = f"No group is given for {listing(unknown)}: each counts as its own patient."
-            self.note(Finding(sentence, hazard=True))
-        self.note(Finding(f"The samples are in {joined.nunique():,} groups, which no fold splits."))
-        return joined
-
-    def _batches(self, raw: pd.Series) -> pd.Series:
-        batches = labelling.named_alike(raw.astype(object).reindex(self.labels.index), "batch")
-        if len(unknown := batches.index[batches.isna()]):
-            raise ValueError(
-                f"No batch is given for {listing(unknown)}. Fill it in, or leave them out."
-            )
-        self.note(*findings.about_batches(batches, self.codes))
-        return batches
-
-
-def _rows(sheet: Any, ids: pd.Index, by_id: bool) -> pd.DataFrame:
-    """Return the sheet's rows for those of the ids that have one."""
-    if sheet is None:
-        return pd.DataFrame(index=ids)
-    if not isinstance(sheet, pd.DataFrame):
-        raise ValueError("sheet must be a DataFrame. To read files, use ordlib.read_cohort.")
-    places = joining.join(pd.Series(range(len(sheet)), sheet.index), ids, "sheet's rows", by_id)[0]
-    return sheet.iloc[places.to_numpy()].set_axis(places.index)
-
-
-def _places(samples: Any, ids: pd.Index) -> np.ndarray:
-    """Return the positions of the samples that `Cohort.subset` was given."""
-    if isinstance(samples, slice):
-        return np.arange(len(ids))[samples]
-    given = pd.Series(as_list(samples))
-    if given.dtype == bool:
-        mask = joining.join(samples, ids, "truth values", by_id=True)[0]
-        return np.flatnonzero(mask.reindex(ids, fill_value=False))
-    numbered = ids.str.fullmatch(r"0|[1-9]\d*").all()
-    known = pd.RangeIndex(len(ids)) if given.dtype.kind in "iu" and not numbered else ids
-    places = known.get_indexer(joining.names(given) if known is ids else given)
-    if (places < 0).any() or given.duplicated().any():
-        wrong = given[(places < 0) | given.duplicated()]
-        raise ValueError(f"These samples are not in the cohort, or named twice: {listing(wrong)}.")
-    return places
-
-
-def _named(expression: Any, labels: Any) -> pd.DataFrame:
-    """Give a bare matrix its names; the samples take those of the labels, if they have any."""
-    values = np.asarray(expression)
-    if values.ndim != 2:
-        raise ValueError(
-            "The expression must be a DataFrame or a 2-D array, with samples in rows. "
-            "To read files, use ordlib.read_cohort."
-        )
-    named = isinstance(labels, pd.Series) and len(labels) == len(values) and labels.index.is_unique
-    return pd.DataFrame(values, labels.index if named else None, copy=False)
-
-
-def _features(table: pd.DataFrame) -> pd.Index:
-    features = joining.names(table.columns)
-    if "" in features:
-        place = features.tolist().index("") + 1
-        raise ValueError(f"Feature number {place} has no name. Give it one, or remove it.")
-    return features.rename("feature")

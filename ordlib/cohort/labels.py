@@ -1,13 +1,24 @@
 """What is known of each sample beside its values: its class, its patient and its batch."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from ordlib._plumbing.text import counted, fold, is_missing, listing, text
+from ordlib._plumbing.text import as_list, counted, fold, is_missing, listing, text
+from ordlib.cohort import joining
+from ordlib.cohort.given import Given
+from ordlib.cohort.sheet import kept
 from ordlib.scales.ordering import Arrangement
 
 SMALLEST_CLASS = 3
 LEFT_OUT = "(left out)"
+#: The reasons for which a sample is left out that its owner may not expect.
+NO_ROW, NO_COLUMN, BLANK = UNINTENDED = (
+    "not in the sample sheet",
+    "not in the expression matrix",
+    "every value is missing",
+)
 
 
 def refuse_rare_classes(labels: Arrangement, ids: pd.Index) -> None:
@@ -16,9 +27,9 @@ def refuse_rare_classes(labels: Arrangement, ids: pd.Index) -> None:
     names = [labels.classes[code] for code in used]
     if len(used) < 2:
         seen = np.unique(np.array(labels.spellings)[labels.codes >= 0])
+        mend = f" To keep {listing(seen)} apart, list them in order." if len(seen) > 1 else ""
         raise ValueError(
-            f"All samples are in one class, {listing(names)}, and at least two are needed."
-            + (f" To keep {listing(seen)} apart, list them in order." * (len(seen) > 1))
+            f"All samples are in one class, {listing(names)}, and at least two are needed.{mend}"
         )
     if (rare := np.flatnonzero(sizes < SMALLEST_CLASS)).size:
         first = int(rare[0])
@@ -31,6 +42,26 @@ def refuse_rare_classes(labels: Arrangement, ids: pd.Index) -> None:
             f'leave it out with drop="{names[first]}".'
             + (f" Also too small: {listing(others)}." if others else "")
         )
+
+
+def usable(
+    given: Given, labels: Any, sheet: pd.DataFrame, keep: Any
+) -> tuple[pd.Series, dict[str, str]]:
+    """Return the raw labels of the samples that meet `keep`, and why the others are left out."""
+    raw, unmeasured = joining.join(labels, given.ids, "labels", given.by_id)
+    reasons = dict.fromkeys(given.ids.difference(raw.index, sort=False), NO_ROW)
+    reasons |= dict.fromkeys(unmeasured, NO_COLUMN)
+    if as_list(keep):
+        wanted = kept(sheet, keep).reindex(raw.index, fill_value=False)
+        if not wanted.any():
+            raise ValueError(f"keep={keep!r} leaves no samples. Loosen it.")
+        reasons |= dict.fromkeys(raw.index[~wanted], "excluded by keep")
+        raw = raw[wanted]
+    blank = raw.index.intersection(given.ids[np.isnan(given.values).all(axis=1)], sort=False)
+    if len(blank) == len(raw):
+        raise ValueError("The expression has no values for any sample that has a label.")
+    reasons |= dict.fromkeys(blank, BLANK)
+    return raw.drop(blank), reasons
 
 
 def unlabelled(labels: Arrangement, ids: pd.Index) -> dict[str, str]:
@@ -53,11 +84,18 @@ def spellings(labels: Arrangement) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["spelling", "class", "samples"])
 
 
-def named_alike(raw: pd.Series, default_name: str) -> pd.Series:
+def named_alike(raw: pd.Series, samples: pd.Index, default_name: str) -> pd.Series:
     """Return patients or batches as text, each in its first spelling; missing where unknown."""
+    raw = raw.astype(object).reindex(samples)
     first: dict[str, str] = {}
     names = [None if is_missing(one) else first.setdefault(fold(one), text(one)) for one in raw]
     return pd.Series(names, raw.index, dtype="str", name=text(raw.name) or default_name)
+
+
+def earlier_twins(sets: pd.Series, owners: pd.Series) -> pd.Series:
+    """Return the first sample of each sample's set, or nothing where the two have one owner."""
+    first = sets.index.to_series().groupby(sets.to_numpy()).transform("first")
+    return first.where(owners[first].to_numpy() != owners.to_numpy())
 
 
 def refuse_lonely_classes(labels: pd.Series, groups: pd.Series) -> None:

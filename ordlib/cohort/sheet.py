@@ -13,6 +13,8 @@ from ordlib._plumbing.text import as_list, fold, is_missing, listing, number, te
 
 #: Numbers with no more distinct values than this may be codes, which need not be in order.
 MOST_CODES = 8
+#: A column that goes with the label more strongly than this is the label in other words.
+RESTATED = 0.97
 
 
 def words(name: str) -> str:

@@ -1,8 +1,11 @@
 """Simulated, built-in and downloaded cohorts. ``data/README.md`` credits each study."""
 
+import warnings
 from collections.abc import Callable
+from typing import Any
 
 from ordlib._plumbing import download
+from ordlib._plumbing.text import as_list
 from ordlib.cohort import Cohort
 from ordlib.datasets import builtin, curated, series
 from ordlib.datasets.files import FILES, File
@@ -32,7 +35,7 @@ _LOADERS: dict[str, Callable[..., Cohort]] = {
 NAMES = tuple(_LOADERS)
 
 
-def load(name: str) -> Cohort:
+def load(name: str, **options: Any) -> Cohort:
     """Return a real cohort. Downloads are cached, in the folder ``$ORDLIB_DATA`` if that is set.
 
     Parameters
@@ -49,6 +52,9 @@ def load(name: str) -> Cohort:
         - ``"GSE5132"``, ``"GSE4922"``, ``"GSE6008"``: the thesis's prostate, breast and ovarian
           cohorts as GEO holds them. These three loaders have never been run against GEO, so
           each refuses a series whose class sizes are not the thesis's.
+    **options
+        Any of `ordlib.Cohort`'s ``order``, ``merge``, ``drop``, ``keep``, ``batch``,
+        ``transform`` and ``annotation``. Empty ones count as not given.
 
     Examples
     --------
@@ -56,7 +62,16 @@ def load(name: str) -> Cohort:
     <Cohort: 90 samples x 12,625 features; B1 (19) < B2 (36) < B3 (23) < B4 (12)>
     """
     paths = [download.fetch(file.url, file.name, file.sha256) for file in _files(name)]
-    return _LOADERS[name](*paths)
+    # What is amiss in the files with a checksum is known, and stays in the cohort's notes.
+    known = all(file.sha256 for file in _files(name))
+    with warnings.catch_warnings(action="ignore" if known else None):
+        cohort = _LOADERS[name](*paths)
+    options = {key: value for key, value in options.items() if len(as_list(value))}
+    if options not in ({}, {"transform": "none"}):
+        own = {"groups": cohort.groups, "sheet": cohort.sheet, "symbols": cohort.symbols}
+        cohort = Cohort(cohort.expression, cohort.labels, **(own | options))
+    cohort.source = name
+    return cohort
 
 
 def available(name: str) -> bool:

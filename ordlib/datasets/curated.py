@@ -1,15 +1,14 @@
 """Cohorts that others have curated and keep as R files on GitHub."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import rdata
 
 from ordlib.cohort import Cohort
+
+_DAYS_IN_A_YEAR = 365.25
 
 
 def prostate(values: Path, clinical: Path) -> Cohort:
@@ -24,12 +23,15 @@ def prostate(values: Path, clinical: Path) -> Cohort:
 
 def breast(values: Path, clinical: Path) -> Cohort:
     """Return the Elston grades of Miller et al. (2005), with 1,000 probes drawn at random."""
-    expression = _read(values, "miller05")["X"].to_pandas().T
+    study = _read(values, "miller05")
+    expression = study["X"].to_pandas().T
     # The table has no accessions, but GEO numbered the tumours in the order of their codes.
     samples = pd.read_csv(clinical, dtype={"id": "str"}).sort_values("id")
     samples.index = [f"GSM{79114 + place}" for place in range(len(samples))]
     grades = samples.loc[expression.index, "grade"].dropna().astype(int).rename("Elston grade")
     sheet = samples[["age", "size", "node", "er", "pgr"]]
+    follow_up = pd.DataFrame(study["surv"].to_numpy(), expression.index, ["years", "event"])
+    sheet = _followed(sheet, follow_up["years"], follow_up["event"], "death from breast cancer")
     return Cohort(expression.loc[grades.index], grades, [1, 2, 3], sheet=sheet, annotation="GPL96")
 
 
@@ -38,6 +40,8 @@ def breast_scanb(values: Path, clinical: Path) -> Cohort:
     sheet = _read(clinical, "samplesBC").rename_axis("accession").reset_index()
     sheet = sheet.set_index("title").dropna(subset="nhg")
     expression = _read(values, "exprBC").to_pandas().T.loc[sheet.index]
+    years = sheet["overall_survival_days"] / _DAYS_IN_A_YEAR
+    sheet = _followed(sheet, years, sheet["overall_survival_event"], "death")
     return Cohort(expression, sheet["nhg"].astype("str"), ["G1", "G2", "G3"], sheet=sheet)
 
 
@@ -48,6 +52,7 @@ def breast_sotiriou(values: Path, clinical: Path, clones: Path) -> Cohort:
     # The three tables join by the order of their rows.
     matrix = _read(values, "sotiriou03.data.GE").to_numpy()
     expression = pd.DataFrame(matrix, sheet.index, symbols.index)
+    sheet = _followed(sheet, sheet["RFS.days"] / _DAYS_IN_A_YEAR, sheet["Relapse."], "relapse")
     return Cohort(expression, sheet["Grade"], [1, 2, 3], sheet=sheet, symbols=symbols)
 
 
@@ -58,6 +63,8 @@ def breast_hatzis(values: Path, clinical: Path) -> Cohort:
     sheet = sheet[sheet["grade"].isin([1, 2, 3])].dropna(axis=1, how="all")  # 4 is indeterminate.
     expression = expression[expression.index.isin(sheet.index)]
     grades = sheet.loc[expression.index, "grade"].astype(int)
+    years = sheet["t.dmfs"] / _DAYS_IN_A_YEAR
+    sheet = _followed(sheet, years, sheet["e.dmfs"], "distant relapse or death")
     return Cohort(expression, grades, [1, 2, 3], sheet=sheet, annotation="GPL96")
 
 
@@ -98,6 +105,13 @@ def shipp(path: Path) -> Cohort:
     return _two_classes(_read(path, "shipp"), {"DLBCL": "DLBCL", "FL": "FL"})
 
 
+def _followed(
+    sheet: pd.DataFrame, years: pd.Series, event: pd.Series, endpoint: str
+) -> pd.DataFrame:
+    """Add a study's follow-up to its sheet, under names that all the studies share."""
+    return sheet.assign(years=years, event=event, endpoint=endpoint)
+
+
 def _tumours(path: Path, label: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the values and the sheet of an ExpressionSet's labelled tumours."""
     series = _read(path, path.stem)
@@ -111,17 +125,12 @@ def _tumours(path: Path, label: str) -> tuple[pd.DataFrame, pd.DataFrame]:
 def _two_classes(data: dict[str, Any], names: dict[str, str]) -> Cohort:
     expression = data["x"] if isinstance(data["x"], pd.DataFrame) else data["x"].to_pandas()
     labels = pd.Series(data["y"], expression.index, name="class").astype("str").map(names)
-    with _ignoring("The values look like raw"):  # They are; the cohort's notes still say so.
-        return Cohort(expression, labels, list(names.values()))
+    return Cohort(expression, labels, list(names.values()))
 
 
 def _read(path: Path, name: str) -> Any:
-    with _ignoring("Missing constructor for R class"):
-        return rdata.read_rda(path, default_encoding="utf8")[name]
+    import rdata  # Slow to import, and the simulated and built-in cohorts need none of it.
 
-
-@contextmanager
-def _ignoring(message: str) -> Iterator[None]:
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message)
-        yield
+        warnings.filterwarnings("ignore", "Missing constructor for R class")
+        return rdata.read_rda(path, default_encoding="utf8")[name]

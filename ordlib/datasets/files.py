@@ -4,7 +4,7 @@ import csv
 from importlib.resources import files
 from typing import NamedTuple
 
-from ordlib.readers.geo import SERVER
+_GEO = "https://ftp.ncbi.nlm.nih.gov/geo/series"
 
 
 class File(NamedTuple):
@@ -29,7 +29,7 @@ def _on_github() -> dict[str, list[File]]:
 
 
 def _geo(series: str, platform: str = "") -> File:
-    folder = f"{SERVER}/{series[:-3]}nnn/{series}/matrix"
+    folder = f"{_GEO}/{series[:-3]}nnn/{series}/matrix"
     return File(f"{folder}/{series}{'-' if platform else ''}{platform}_series_matrix.txt.gz")
 
 

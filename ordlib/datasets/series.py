@@ -12,8 +12,7 @@ import pandas as pd
 from ordlib import preprocess
 from ordlib._plumbing.text import listing
 from ordlib.cohort import Cohort
-from ordlib.cohort.findings import Finding
-from ordlib.readers.geo import read_series_matrix
+from ordlib.notes import Note
 
 # Three patients gave two samples each, by the clinical table of curatedPCaData.
 _SAME_PATIENT = {"GSM115766": "GSM115765", "GSM115775": "GSM115774", "GSM115787": "GSM115773"}
@@ -28,7 +27,8 @@ def prostate(path: Path) -> Cohort:
     ratios = values.min(axis=None) > 0  # Logarithms of ratios take both signs.
     cohort = _checked(path, np.log2(values) if ratios else values, labels, [11, 12, 8], patients)
     if ratios:
-        cohort.note(Finding("The values were ratios, and are now their logarithms to base 2."))
+        sentence = "The values were ratios, and are now their logarithms to base 2."
+        cohort.note(Note(sentence, "transform"))
     swapped = _pattern(samples.filter(like="ch2")).notna()
     if swapped.nunique() == 2 and cohort.expression.groupby(swapped).mean().T.corr().iat[0, 1] < 0:
         sentence = (
@@ -36,7 +36,7 @@ def prostate(path: Path) -> Cohort:
             "signs seem not to be corrected. They are used as deposited; the data set 'prostate' "
             "has the same samples with corrected signs."
         )
-        cohort.note(Finding(sentence, hazard=True))
+        cohort.note(Note(sentence, "dye-swap", hazard=True))
     return cohort
 
 
@@ -62,6 +62,8 @@ def ovarian(path: Path) -> Cohort:
 
 
 def _read(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    from ordlib.readers.geo import read_series_matrix  # No other data set needs the readers.
+
     values, samples = read_series_matrix(path)
     if values.empty:
         raise ValueError(f"{path} has no expression values. Delete it, and load it again.")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -124,6 +124,30 @@ def _gleason(words: str) -> Level | None:
     return Level("Gleason", total, f"{found[2]}+{found[3]}")
 
 
+def family_of(spellings: Iterable[str]) -> str:
+    """Return what labels count, such as "stage" or "T category", or "" if they do not say."""
+    # 3+4 may be a Gleason score, or two classes that were merged.
+    sure = [one for one in spellings if one not in ("1+2", "2+3", "3+4", "4+5")]
+    grades = [as_grade(one) for one in sure]
+    if all(map(level, grades)):  # "Moderate" is a grade beside "poor", but not beside "mild".
+        sure = grades
+    families = {found.family for found in map(level, sure) if found} - {""}
+    return families.pop() if len(families) == 1 and families <= set(_NUMBERED) else ""
+
+
+def as_grade(spelling: str) -> str:
+    """Return G1 to G4 for the words of differentiation, as the AJCC does, and else the spelling."""
+    for rank, synonyms in enumerate(_WORDS["differentiation"], 1):
+        if _word(spelling) in synonyms.split("|"):
+            return f"G{rank}"
+    return spelling
+
+
+def _word(spelling: str) -> str:
+    spaced = re.sub("[_-]", " ", _KEY.sub("", fold(spelling)))
+    return re.sub(" (grade|risk|stage|differentiated)$", "", spaced)
+
+
 def recognise(spellings: Sequence[str]) -> Scale | None:
     """Find the one scale that reads every spelling. It spans the lowest to the highest seen."""
     return _numbered(spellings) or _dukes(spellings) or _worded(spellings)
@@ -185,8 +209,7 @@ def _dukes(spellings: Sequence[str]) -> Scale | None:
 
 
 def _worded(spellings: Sequence[str]) -> Scale | None:
-    spaced = {key: re.sub("[_-]", " ", _KEY.sub("", fold(key))) for key in spellings}
-    words = {key: re.sub(" (grade|risk|stage|differentiated)$", "", spaced[key]) for key in spaced}
+    words = {spelling: _word(spelling) for spelling in spellings}
     for name, levels in _WORDS.items():
         synonyms = [entry.split("|") for entry in levels]
         rank_of = {word: rank for rank, entry in enumerate(synonyms) for word in entry}

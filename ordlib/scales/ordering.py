@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ordlib._plumbing.text import as_list, fold, is_missing, listing, number, text
-from ordlib.scales.known import MAX_CLASSES, Scale, level, not_assessed, recognise
+from ordlib.scales.known import MAX_CLASSES, Scale, family_of, level, not_assessed, recognise
 
 Merge = tuple[str, list[Any]]
 
@@ -32,6 +32,8 @@ class Arrangement:
         The spellings that were left out on request.
     scale : str
         The name of the scale that was recognised, or ``"given"``.
+    family : str
+        What the labels count, such as ``"stage"`` or ``"T category"``, if their spellings say.
     """
 
     classes: list[Any]
@@ -40,6 +42,7 @@ class Arrangement:
     spellings: list[str]
     dropped: set[str]
     scale: str
+    family: str = ""
 
 
 def arrange(labels: Any, order: Any = None, merge: Any = None, drop: Any = None) -> Arrangement:
@@ -105,7 +108,19 @@ def arrange(labels: Any, order: Any = None, merge: Any = None, drop: Any = None)
             f"The labels make {len(classes):,} classes ({listing(classes, 5)}), and the limit is "
             f"{MAX_CLASSES}. If this is a measurement, cut it into a few grades first."
         )
-    return Arrangement(classes, codes, levels, spellings, dropped, scale.name)
+    # To give a class a new name is to say what it means.
+    renamed = any(len(members) == 1 for _, members in merges)
+    family = "" if renamed else family_of(kept)
+    return Arrangement(classes, codes, levels, spellings, dropped, scale.name, family)
+
+
+def usual_order(classes: Sequence[Any]) -> list[str]:
+    """Return the classes that are on a known scale in its order, if theirs runs against it."""
+    unmerged = [text(name) for name in classes if "+" not in text(name)]
+    known = _on_one_scale(unmerged)
+    scale = recognise(known) if known else None
+    usual = sorted(known, key=scale.positions.__getitem__) if scale else known
+    return usual if usual != known else []
 
 
 def _same(first: Any, second: Any) -> bool:
@@ -118,7 +133,11 @@ def _covers(name: Any, spelling: Any) -> bool:
     wide, narrow = level(name), level(spelling)
     if not (wide and narrow and wide.rank == narrow.rank and wide.detail in ("", narrow.detail)):
         return False
-    return wide.family == narrow.family or "" in (wide.family, narrow.family)
+    if wide.family and narrow.family:
+        return wide.family == narrow.family
+    # A bare 2 may be T2, but II is a stage.
+    bare, other = (narrow, wide) if wide.family else (wide, narrow)
+    return not (bare.roman and other.family.endswith("category"))
 
 
 def _labelled(seen: list[str], declared: list[Any]) -> list[str]:
@@ -189,10 +208,7 @@ def _recognised(present: list[str], spellings: list[str]) -> Scale:
         return scale
     counts = Counter(spellings)
     common = sorted(present, key=lambda spelling: -counts[spelling])
-    fitting: list[str] = []
-    for spelling in common[: 4 * MAX_CLASSES]:
-        if recognise([*fitting, spelling]):
-            fitting.append(spelling)
+    fitting = _on_one_scale(common[: 4 * MAX_CLASSES])
     strays = [spelling for spelling in common if spelling not in fitting]
     mend = 'Give the classes from lowest to highest, as in order="first,second,third"'
     if len(fitting) > 1 and len(strays) <= 20:
@@ -201,6 +217,15 @@ def _recognised(present: list[str], spellings: list[str]) -> Scale:
             f'{listing(fitting)}. {mend}, or leave them out with drop="{",".join(strays)}".'
         )
     raise ValueError(f"The order of the labels {listing(common, 20)} is not known. {mend}.")
+
+
+def _on_one_scale(spellings: list[str]) -> list[str]:
+    """Return the first spelling that a scale knows, and the others that fit that scale."""
+    fitting: list[str] = []
+    for spelling in spellings:
+        if recognise([*fitting, spelling]):
+            fitting.append(spelling)
+    return fitting
 
 
 def _merges(merge: Any) -> list[Merge]:
