@@ -20,7 +20,9 @@ FEWEST_GENES = 20
 #: The similarity of duplicates among thousands of genes, and that of two samples of one name.
 DUPLICATE, NAMESAKE = 0.7, 0.5
 
-_MOST_GENES = 2000  # More cost time, and tell no more.
+_MOST_GENES = 1000  # More cost time, and tell no more.
+_FEWEST_VALUES = 5  # For a sample's profile to have a shape at all.
+_LARGEST = 1e15  # Its square is within the range of single precision.
 _COMPONENTS = 10
 _BLOCK = 1000  # Samples whose similarities to all others are held at once.
 
@@ -59,7 +61,7 @@ def distances(values: np.ndarray, batches: Any = None) -> tuple[np.ndarray, np.n
     distance = np.full(len(values), np.nan)
     outlier = np.zeros(len(values), dtype=bool)
     for members, peers in _batches(len(values), batches):
-        some = values[np.ix_(peers, _telling_genes(values, peers))]
+        some = _telling(values, np.flatnonzero(peers))
         if len(some) < FEWEST_SAMPLES or not some.size:
             continue
         among_peers = _distances(some)
@@ -88,18 +90,15 @@ def profiles(values: np.ndarray, batches: Any, outlier: np.ndarray) -> np.ndarra
     That is their correlation over standardised genes, with the leading principal components
     damped, since tumours of one subtype share those. An outlier is similar to nothing.
     """
-    scores = values[:, _telling_genes(values, ~outlier)]
+    scores = _telling(values, np.arange(len(values)))
+    if scores.shape[1] < _FEWEST_VALUES:
+        return np.zeros_like(scores)
     scores[outlier] = np.nan
-    standard = np.zeros(scores.shape, dtype=np.float32)
-    if scores.shape[1] < FEWEST_SAMPLES:
-        return standard
     for members, peers in _batches(len(values), batches):
-        deviations = scores[peers] - _means(scores[peers], axis=0)
-        spreads = np.sqrt(_means(deviations**2, axis=0))
-        standard[members] = deviations[members[peers]] / np.where(spreads > 0, spreads, np.nan)
-    standard = standard.clip(-3, 3)
-    standard -= _means(standard, axis=1)[:, None]
-    return _unit(_damped(_unit(np.nan_to_num(standard))))
+        scores[members] = _standardised(scores[peers])[members[peers]]
+    scores -= _means(scores, axis=1)[:, None]
+    scores[np.isnan(scores)] = 0
+    return _unit(_damped(_unit(scores)))
 
 
 def alike(vectors: np.ndarray) -> list[tuple[int, int]]:
@@ -133,19 +132,29 @@ def _batches(n_samples: int, batches: Any) -> Iterator[tuple[np.ndarray, np.ndar
     """Yield the masks of a batch and of its peers: itself or, for very small ones, all samples."""
     numbers = np.zeros(n_samples, int) if batches is None else pd.factorize(np.array(batches))[0]
     small = np.bincount(numbers)[numbers] < FEWEST_SAMPLES
+    if small.any():  # First, as `profiles` overwrites each batch in its turn.
+        yield small, np.ones(n_samples, dtype=bool)
     for number in np.unique(numbers[~small]):
         yield numbers == number, numbers == number
-    if small.any():
-        yield small, np.ones(n_samples, dtype=bool)
 
 
-def _telling_genes(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Draw columns in which most of these samples have a value above the lowest."""
-    genes = np.random.default_rng(0).permutation(values.shape[1])[: 4 * _MOST_GENES]
-    some = values[np.ix_(rows, np.sort(genes))]
-    above = some > np.fmin.reduce(some, initial=np.inf)
-    telling = np.sort(genes)[above.sum(axis=0) > len(some) / 2]
-    return np.sort(genes[np.isin(genes, telling)][:_MOST_GENES])
+def _telling(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return these rows, in single precision, for a draw of the genes that most of them express."""
+    generator = np.random.default_rng(0)
+    few = values[generator.permutation(rows)[:40]]
+    above_lowest = few > np.fmin.reduce(few, initial=np.inf)
+    expressed = np.flatnonzero(above_lowest.sum(axis=0) > len(few) / 2)
+    genes = np.sort(generator.permutation(expressed)[:_MOST_GENES])
+    drawn = values[np.ix_(rows, genes)]
+    return drawn.clip(-_LARGEST, _LARGEST, out=drawn).astype(np.float32)
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    """Turn each column into z-scores, of at most 3 either way, in place."""
+    values -= _means(values, axis=0)
+    spreads = np.sqrt(_means(values**2, axis=0))
+    values /= np.where(spreads > 0, spreads, np.nan)
+    return values.clip(-3, 3, out=values)
 
 
 def _distances(values: np.ndarray) -> np.ndarray:
@@ -158,7 +167,7 @@ def _distances(values: np.ndarray) -> np.ndarray:
     # As in SAM (Tusher et al. 2001), a typical spread is added, so that quiet genes weigh less.
     spreads += np.median(spreads)
     scores = deviations / np.where(spreads > 0, spreads, np.nan)
-    sizes = np.sqrt(_means(scores.clip(max=1e100) ** 2, axis=1))
+    sizes = np.sqrt(_means(scores.clip(max=_LARGEST) ** 2, axis=1))
     return sizes / (_medians(sizes[:, None])[0] or np.nan)
 
 
@@ -168,7 +177,7 @@ def _without_signal(values: np.ndarray) -> np.ndarray:
     constant = np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)
     zeros = (values == 0).sum(axis=1) / np.maximum(measured, 1)
     emptied = zeros > np.median(zeros) + 0.4
-    return (constant & (measured >= FEWEST_SAMPLES)) | (emptied & (measured >= 2 * FEWEST_GENES))
+    return (constant & (measured >= _FEWEST_VALUES)) | (emptied & (measured >= 2 * FEWEST_GENES))
 
 
 def _damped(vectors: np.ndarray) -> np.ndarray:
@@ -196,7 +205,8 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 def _medians(values: np.ndarray) -> np.ndarray:
     """Return each column's median without its gaps, many times faster than `numpy.nanmedian`."""
-    ordered = np.sort(values.T)
+    ordered = values.T.copy()
+    ordered.sort()
     counts = np.count_nonzero(~np.isnan(ordered), axis=1)
     columns = np.arange(len(ordered))
     return (ordered[columns, (counts - 1) // 2] + ordered[columns, counts // 2]) / 2
@@ -204,6 +214,8 @@ def _medians(values: np.ndarray) -> np.ndarray:
 
 def _means(values: np.ndarray, axis: int) -> np.ndarray:
     """Return means without the gaps. Unlike `numpy.nanmean`, say nothing where all are gaps."""
-    known = ~np.isnan(values)
-    counts = known.sum(axis)
-    return values.sum(axis, where=known) / np.where(counts > 0, counts, np.nan)
+    gaps = np.isnan(values)
+    if not gaps.any():
+        return values.mean(axis)
+    counts = np.sum(~gaps, axis, dtype=values.dtype)
+    return np.where(gaps, 0, values).sum(axis) / np.where(counts > 0, counts, np.nan)
