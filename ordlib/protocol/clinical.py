@@ -74,7 +74,7 @@ def added_value(
     results = runner.run("Repeats", partial(_repeat, known), repeats, experiment)
     scoring = Scoring(record_of(cohort, experiment, results, MODELS), None, held_out=False)
     values = scoring.scores(PROBABILISTIC).mean((1, 2))
-    by_fold, doubt = scoring.evidence(PROBABILISTIC), scoring.doubt(PROBABILISTIC)
+    by_fold, doubt = scoring.evidence(PROBABILISTIC), scoring.variance(PROBABILISTIC)
     value = np.array([*values, values[0] - values[2]])
     half = np.array([doubt.margin(row) for row in (*by_fold, by_fold[0] - by_fold[2])])
     ends = {"low": np.maximum(value - half, [0, 0, 0, -1]), "high": np.minimum(value + half, 1)}

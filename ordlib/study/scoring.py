@@ -72,12 +72,8 @@ class Scoring:
 
     def no_skill(self, measure: str, samples: np.ndarray | slice = np.s_[:]) -> float:
         """Return the score of the best constant answer for these samples."""
-        truth = self.record.truth[samples]
-        if measure == PROBABILISTIC:
-            shares = self._sure[truth].mean(0)
-            return measures.ranked_probability_score(truth, np.tile(shares, (len(truth), 1)))
-        scores = self.measures[measure](self._sure[truth].sum(0)[:, None] * self._sure[:, None])
-        return float(scores[first_best(measures.direction(measure) * scores)])
+        counts = self._sure[self.record.truth[samples]].sum(0)
+        return measures.no_skill(counts, measure, self.costs)
 
     def evidence(self, measure: str) -> np.ndarray:
         """Return what the corrected test takes: a score for each fold of each distinct repeat."""
@@ -111,15 +107,16 @@ class Scoring:
         shape = *record.calls.shape[:2], *kinds[0].shape
         return np.array([np.broadcast_to(kind, shape) for kind in kinds])
 
-    def doubt(self, measure: str) -> stats.Doubt:
+    def variance(self, measure: str) -> stats.VarianceOfMean:
         """Return how far the mean of a run's `evidence`, or of a difference, may stray."""
         record, n_folds = self.record, self._members.shape[-1]
-        factor, freedom, _ = stats.Doubt.of(len(self._distinct) * n_folds, n_folds)
+        factor, freedom, _ = stats.VarianceOfMean.of(len(self._distinct) * n_folds, n_folds)
         # With many folds, training sets are so alike that repeats average out little.
         factor = max(factor, 2 * (n_folds - 2) / (n_folds - 1) ** 2)
-        if (last_group := record.groups.max()) < len(record.groups) - 1:
-            freedom = min(freedom, last_group)
-        return stats.Doubt(factor, freedom, self._unseen(measure))
+        n_patients = record.groups.max() + 1
+        if n_patients < len(record.groups):
+            freedom = min(freedom, n_patients - 1)
+        return stats.VarianceOfMean(factor, freedom, self._unseen(measure))
 
     def _about_folds(self) -> list[notes.Note]:
         truth = self.record.truth

@@ -135,8 +135,9 @@ class Study:
         were held out, they are the folds, and few of them give a wide interval.
         """
         pooled = self._scoring.scores(measure).reshape(-1, len(self._record.folds))
-        by_fold, doubt = self._scoring.evidence(measure), self._scoring.doubt(measure)
-        half = np.array([doubt.margin(row) for row in by_fold.reshape(len(pooled), -1)])
+        by_fold = self._scoring.evidence(measure).reshape(len(pooled), -1)
+        variance = self._scoring.variance(measure)
+        half = np.array([variance.margin(row) for row in by_fold])
         least = -1 if measure == "quadratic_kappa" else 0
         most = len(self.classes) - 1 if measure in ("mae", "amae") else 1
         mean = pooled.mean(1)
@@ -258,7 +259,8 @@ class Study:
             raise ValueError(f"between must be 'classifiers' or 'rankings', not {between!r}.")
         test: inference.Test
         if method == "corrected":
-            scores, test = self._scoring.evidence(measure), self._scoring.doubt(measure).test
+            scores = self._scoring.evidence(measure)
+            test = self._scoring.variance(measure).test
         else:
             scores = self._scoring.scores(measure)[..., record.distinct_repeats()]
             test = stats.paired_t if scores.shape[-1] > 1 else lambda _: (np.nan, np.nan)
@@ -280,12 +282,14 @@ class Study:
         answers dealt out at random within each batch, and a row shows the less clear of the two.
         """
         scoring = self._scoring.over_patients()
-        direction, doubt = measures.direction(measure), scoring.doubt(measure)
-        leads = scoring.evidence(measure) - scoring.chance(measure)
-        rows = [
-            max(((lead.mean(), *doubt.test(direction * lead)) for lead in run), key=itemgetter(2))
-            for run in leads.reshape(len(leads), -1, leads[0, 0, 0].size).swapaxes(0, 1)
-        ]
+        sign, variance = measures.direction(measure), scoring.variance(measure)
+        # Kinds of chance x classifiers x rankings x repeats x folds.
+        differences = scoring.evidence(measure) - scoring.chance(measure)
+        rows = []
+        for row, column in np.ndindex(differences.shape[1:3]):
+            kinds = differences[:, row, column]
+            tests = [(kind.mean(), *variance.test(sign * kind)) for kind in kinds]
+            rows.append(max(tests, key=itemgetter(2)))
         table = self._record.index().join(pd.DataFrame(rows, columns=["difference", "t", "p"]))
         table = table.dropna(ignore_index=True)
         family = table[["classifier", "p"]].drop_duplicates()
