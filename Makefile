@@ -13,7 +13,7 @@ parameters := $(foreach name,$(sort $(filter-out PYTHON NOTEBOOK NOTEBOOKS,$(giv
 unexport $(given)
 MAKEOVERRIDES =
 
-.PHONY: run test lab lint batch reproduce
+.PHONY: run test lab lint docs batch reproduce
 
 # The main job, as an HTML report under runs/.
 run: .venv/base
@@ -36,6 +36,10 @@ lint: .venv/development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# The manual and the API reference, as pages under site/. A broken link or a missing docstring fails.
+docs: .venv/documentation
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . site
+
 # Every combination, and one table of their scores:  make batch cohort="leukemia prostate" seed="0 1"
 batch: .venv/base
 	@$(BIN)/python -m ordlib batch $(NOTEBOOK) $(parameters)
@@ -57,3 +61,6 @@ recent = -c 'import sys; sys.exit(sys.version_info < (3, 11) and "This needs Pyt
 
 .venv/benchmark: .venv/base
 	@$(install) '.[benchmark]' && touch $@
+
+.venv/documentation: .venv/base
+	@$(install) '.[documentation]' && touch $@
