@@ -338,13 +338,10 @@ class Cohort:
         """Return the rows of `associations` that a model might learn in place of the grade.
 
         These have an ``adjusted_p`` under 0.05, or only restate the label, which a last column,
-        ``restates``, tells. The patients' own column is not among them.
+        ``restates``, tells. The patients' column and those of follow-up are not among them.
         """
-        table = self.associations().dropna(subset="p")
-        if self.groups is not None:
-            table = table.drop(self.groups.name, errors="ignore")
-        table["restates"] = table["strength"] > sheets.RESTATED
-        return table[table["restates"] | (table["adjusted_p"] < 0.05)]
+        table = sheets.confounders(self.associations())
+        return table if self.groups is None else table.drop(self.groups.name, errors="ignore")
 
     def fingerprint(self) -> str:
         """Return a SHA-256 of the values, ids, labels, order, groups, transform and batches."""

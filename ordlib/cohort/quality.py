@@ -4,7 +4,6 @@ A matrix has samples in rows, and its values may be missing. No check sees a lab
 ``docs/cohorts.md`` has the measurements behind the limits.
 """
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -75,10 +74,10 @@ def duplicates(values: np.ndarray, batches: Any, outlier: np.ndarray) -> list[tu
     """Return the rows of samples that are identical or nearly so, in pairs."""
     if values.shape[1] < FEWEST_GENES:
         return []
-    first_with: dict[bytes, int] = {}
+    first_with: dict[int, int] = {}
     pairs = []
     for row, sample in enumerate(values):
-        first = first_with.setdefault(hashlib.sha1(sample.tobytes()).digest(), row)
+        first = first_with.setdefault(hash(sample.tobytes()), row)
         if first != row:
             pairs.append((first, row))
     return pairs + alike(profiles(values, batches, outlier))

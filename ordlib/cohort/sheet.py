@@ -15,6 +15,10 @@ from ordlib._plumbing.text import as_list, fold, is_missing, listing, number, te
 MOST_CODES = 8
 #: A column that goes with the label more strongly than this is the label in other words.
 RESTATED = 0.97
+_FOLLOW_UP = re.compile(
+    r"^(years|months|days|time)$|surviv|relaps|recurr|death|vital status|follow ?up"
+    r"|\b(event|os|dss|rfs|dfs|pfs|pfi|dmfs)\b"
+)
 
 
 def words(name: str) -> str:
@@ -116,6 +120,15 @@ def associations(sheet: pd.DataFrame, codes: np.ndarray) -> pd.DataFrame:
     if (tested := table["p"].notna()).any():
         table.loc[tested, "adjusted_p"] = stats.holm(table.loc[tested, "p"].to_numpy())
     return table.sort_values("strength", ascending=False, kind="stable", key=lambda x: x.round(9))
+
+
+def confounders(associated: pd.DataFrame) -> pd.DataFrame:
+    """Return the table of `Cohort.confounders`, from that of `associations`."""
+    table = associated.dropna(subset="p")
+    table["restates"] = table["strength"] > RESTATED
+    # An outcome comes after the sample, so it cannot have shaped its values.
+    earlier = [not _FOLLOW_UP.search(words(name)) for name in table.index]
+    return table[(table["restates"] | (table["adjusted_p"] < 0.05)) & np.array(earlier, bool)]
 
 
 def _association(cells: pd.Series, codes: np.ndarray) -> tuple[str, int, float, float, float]:
