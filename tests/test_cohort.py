@@ -3,19 +3,28 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 from ordlib import Cohort
+from ordlib.notes import codes
 
 IDS = [f"0{number}" for number in range(1000, 1012)]
 VALUES = pd.DataFrame(np.random.default_rng(0).normal(8, 1, (12, 30)), IDS).add_prefix("g")
 LABELS = pd.Series(["low", "medium", "high"] * 4, IDS)
 
 
+def warned(*arguments, **options):
+    """Return the codes of the warnings that making a cohort draws."""
+    with pytest.warns(UserWarning) as caught:
+        Cohort(*arguments, **options)
+    return codes(one.message.args[0] for one in caught)
+
+
 def test_labels_are_joined_by_id_and_ordered_by_meaning():
     cohort = Cohort(VALUES, LABELS[::-1])
     assert cohort.classes == ["low", "medium", "high"]
     assert cohort.labels.to_dict() == LABELS.to_dict()
-    assert "low < medium < high" in cohort.notes[0]
+    assert codes(cohort.notes) == ["order"] and cohort.scale == ""
 
 
 def test_every_sample_left_out_has_its_reason():
@@ -39,17 +48,16 @@ def test_repeated_genes_are_averaged_and_repeated_samples_refused():
 
 
 @pytest.mark.parametrize(
-    ("values", "message"),
+    ("values", "code"),
     [
-        (VALUES.assign(copy=[10, 20, 30] * 4), "label seems to be among the features.*'copy'"),
-        ((2**VALUES).round(), "raw counts"),
-        (4**VALUES, "raw intensities"),
-        (VALUES.iloc[[0, *range(11)]].set_axis(IDS), "identical values"),
+        (VALUES.assign(copy=[10, 20, 30] * 4), "label-among-features"),
+        ((2**VALUES).round(), "raw-values"),
+        (4**VALUES, "raw-values"),
+        (VALUES.iloc[[0, *range(11)]].set_axis(IDS), "duplicates"),
     ],
 )
-def test_hazards_are_warned_of(values, message):
-    with pytest.warns(UserWarning, match=message):
-        Cohort(values, LABELS)
+def test_hazards_are_warned_of(values, code):
+    assert warned(values, LABELS) == [code]
 
 
 def test_log_cpm_takes_each_sample_alone():
@@ -61,7 +69,7 @@ def test_log_cpm_takes_each_sample_alone():
 def test_missing_values_are_reported_and_left_for_the_folds():
     cohort = Cohort(VALUES.mask(np.eye(12, 30, dtype=bool)), LABELS)
     assert cohort.expression.isna().sum().sum() == 12
-    assert any("Missing: 12 values" in note for note in cohort.notes)
+    assert "missing-values" in codes(cohort.notes)
 
 
 def test_the_caller_s_matrix_is_neither_changed_nor_shared():
@@ -106,5 +114,35 @@ def test_a_code_for_unknown_is_questioned_on_any_scale(labels):
 
 @pytest.mark.parametrize("code", [-999, -99, 9999])
 def test_a_code_for_missing_among_the_values_is_questioned(code):
-    with pytest.warns(UserWarning, match=f"{code} is used as a measurement in 2 cells"):
-        Cohort(VALUES.mask(VALUES.isin(VALUES.iloc[0, :2].tolist()), code), LABELS)
+    values = VALUES.mask(VALUES.isin(VALUES.iloc[0, :2].tolist()), code)
+    assert warned(values, LABELS) == ["placeholder", "outliers"]
+
+
+@pytest.mark.parametrize(
+    "levels", ["high,low,medium", "1,10,2", "T1,T2,Ta", "benign,high,low", "moderate,poor,well"]
+)
+def test_a_factor_in_the_alphabet_s_order_is_questioned(levels):
+    labels = pd.Series(pd.Categorical(levels.split(",") * 4, ordered=True), IDS)
+    assert warned(VALUES, labels) == ["factor-order"]
+    assert Cohort(VALUES, labels, order=levels).cautions == []
+
+
+@pytest.mark.parametrize("levels", ["low,medium,high", "luminal,her2,basal", "1,2+3,4", "Ia,Ib,II"])
+def test_a_factor_that_no_scale_contradicts_is_trusted(levels):
+    labels = pd.Categorical(levels.split(",") * 4, levels.split(","), ordered=True)
+    assert Cohort(VALUES, labels).cautions == []
+
+
+def test_estimated_counts_are_pointed_to_log_cpm():
+    with pytest.warns(UserWarning, match="log-cpm"):
+        assert codes(Cohort(4**VALUES + 0.437, LABELS).cautions) == ["raw-values"]
+
+
+def test_a_cohort_shows_its_grades_and_cautions_with_a_user_s_text_as_text():
+    with pytest.warns(UserWarning):
+        cohort = Cohort(VALUES, LABELS, groups=np.arange(12) // 2, batch=["<b>", "$x$"] * 6)
+    page = BeautifulSoup(cohort._repr_html_(), "html.parser")
+    rows = [[cell.text for cell in row.find_all(["th", "td"])] for row in page.find_all("tr")]
+    assert rows[0][1:] == ["low", "medium", "high"]
+    assert ["samples", "4", "4", "4"] in rows and ["in <b>", "2", "2", "2"] in rows
+    assert all(note in page.text for note in cohort.notes) and not page.find("b")

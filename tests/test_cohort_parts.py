@@ -6,6 +6,7 @@ import pytest
 
 import ordlib
 from ordlib import Cohort, datasets
+from ordlib.notes import codes
 
 IDS = [f"0{number}" for number in range(1000, 1036)]
 VALUES = pd.DataFrame(np.random.default_rng(0).normal(8, 1, (36, 30)), IDS).add_prefix("g")
@@ -73,8 +74,8 @@ def test_only_batches_change_the_fingerprint():
 
 
 def test_a_batch_of_one_grade_is_warned_of():
-    with pytest.warns(UserWarning, match="Batch 'True' holds one class"):
-        Cohort(VALUES, LABELS, batch=LABELS == 1)
+    with pytest.warns(UserWarning, match="'True'"):
+        assert codes(Cohort(VALUES, LABELS, batch=LABELS == 1).cautions) == ["one-class-batch"]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +136,8 @@ def test_pooling_matches_genes_by_symbol_and_classes_by_meaning():
     one = Cohort(VALUES.iloc[:, :2].set_axis(["TP53", "KIAA0101"], axis=1), LABELS, sheet=SHEET)
     values = VALUES.iloc[:, 2:5].set_axis(["PCLAF", "MYC", "ENSG00000141510"], axis=1)
     other = Cohort(values, "G" + (LABELS + 1).astype(str), groups=np.arange(36) // 2)
-    pooled = ordlib.pool({"a": one, "b": other})
+    with pytest.warns(UserWarning, match="01000"):
+        pooled = ordlib.pool({"a": one, "b": other})
     assert pooled.codes.tolist() == [0, 1, 2] * 12 + [1, 2, 3] * 12
     assert pooled.batches.tolist() == ["a"] * 36 + ["b"] * 36
     assert pooled.groups.nunique() == 36 + 18
@@ -156,3 +158,18 @@ def test_pooling_matches_genes_by_symbol_and_classes_by_meaning():
 def test_what_cannot_be_pooled_is_refused(other, message):
     with pytest.raises(ValueError, match=message):
         ordlib.pool({"a": COHORT, "b": other})
+
+
+@pytest.mark.parametrize("kind", ["Int64", "Float64", "float64"])
+def test_a_sample_with_a_gap_does_not_meet_a_condition(kind):
+    adult = COHORT.sheet["age"].astype(kind) >= 70
+    for mask in (adult, adult[::-1], adult.array, adult.astype(object), adult.tolist()):
+        assert COHORT.subset(mask).labels.index.tolist() == IDS[-5:]
+
+
+def test_confounders_are_what_goes_with_the_label_and_came_before_it():
+    stage = LABELS.map({1: "I", 2: "II", 3: "III"})
+    sheet = SHEET.assign(stage=stage, plate=LABELS > 2, OS_months=LABELS)
+    found = Cohort(VALUES, LABELS, sheet=sheet).confounders()
+    assert found["restates"].to_dict() == {"stage": True, "plate": False}
+    assert Cohort(VALUES, LABELS).confounders().empty

@@ -25,6 +25,7 @@ EXPECTED = {
     "golub": (7129, {"ALL": 47, "AML": 25}),
     "shipp": (7129, {"DLBCL": 58, "FL": 19}),
 }
+EVENTS = {"breast": 54, "breast_scanb": 48, "breast_sotiriou": 45, "breast_hatzis": 99}
 OESTROGEN = {
     "breast_scanb": "er_status",
     "breast_sotiriou": "ER.category.LBA..1.positive..0.negative.",
@@ -50,6 +51,10 @@ def test_a_cohort_has_its_study_s_sizes(name):
     if name in OESTROGEN:  # The values, the symbols and the sheet are joined rightly.
         receptor = cohort.by_symbol().expression["ESR1"]
         assert receptor.corr(cohort.sheet[OESTROGEN[name]].astype(str) == "1") > 0.5
+    if name in EVENTS:
+        assert cohort.sheet["event"].sum() == EVENTS[name]
+        assert 5 < cohort.sheet["years"].max() < 15
+        assert cohort.sheet["event"].corr(pd.Series(cohort.codes, cohort.labels.index)) > 0
     if name == "bladder_stransky":
         assert (cohort.sheet["array"].nunique(), cohort.batches) == (2, None)
     if name == "bladder_blaveri":
@@ -109,3 +114,9 @@ def test_the_heat_map_sorts_samples_by_class_and_scales_each_gene():
     ax = heat_map(expression, pd.Series(grades, ["a", "b", "c"]), plt.Figure().subplots())
     np.testing.assert_allclose(ax.images[0].get_array(), [[-1, 0, 1], [0, 0, 0]])
     assert [label.get_text() for label in ax.get_xticklabels()] == ["low", "mid", "top"]
+
+
+def test_a_data_set_can_be_labelled_anew():
+    cohort = datasets.load("leukemia", merge="B3+B4", keep="sex=M", batch="", transform="none")
+    assert cohort.classes == ["B1", "B2", "B3+B4"] and set(cohort.sheet["sex"]) == {"M"}
+    assert (cohort.source, cohort.symbols["1389_at"]) == ("leukemia", "MME")

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from ordlib.scales import arrange, stage_from_tnm
+from ordlib.scales import arrange, cutoff_code, match, stage_from_tnm
 
 
 @pytest.mark.parametrize(
@@ -99,3 +99,56 @@ def test_nothing_is_guessed(labels, options, message):
 )
 def test_table_1_2(categories, stage):
     assert stage_from_tnm(*categories.split()) == stage
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes", "scale", "expected"),
+    [
+        ("Stage 3c,ii,N/A", ["I", "II", "III"], "stage", [2, 1, -1]),
+        ("2,pT1a,TX", ["T1", "T2"], "T category", [1, 0, -1]),
+        ("T2,T1", [1, 2], "", [1, 0]),
+        ("Poorly differentiated,well", ["G1", "G2+G3"], "grade", [1, 0]),
+        ("G3,1", ["well", "moderately", "poorly"], "grade", [2, 0]),
+        ("3+4,4+5,6", [6, 7, 8, 9], "", [1, 3, 0]),
+        ("5+5,3+3", [5, 6, 7, 8, 9, 10], "Gleason", [5, 1]),
+        ("Gleason 4+3,3+4", ["3+3", "3+4", "4+3"], "Gleason", [2, 1]),
+        ("2+,0", ["0", "1+", "2+"], "", [2, 0]),
+    ],
+)
+def test_labels_are_matched_to_classes_by_meaning(labels, classes, scale, expected):
+    assert match(labels.split(","), classes, scale).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes", "scale"),
+    [
+        ("T1,T2", ["I", "II"], ""),
+        ("I,II", ["T1", "T2"], ""),
+        ("T1,T2", [1, 2], "stage"),
+        ("G1,G2", ["I", "II"], "stage"),
+        ("F1,F2", ["N1", "N2"], ""),
+        ("well,poor", [0, 1, 2, 3], ""),
+    ],
+)
+def test_labels_of_another_scale_are_refused(labels, classes, scale):
+    with pytest.raises(ValueError, match="classes"):
+        match(labels.split(","), classes, scale)
+
+
+@pytest.mark.parametrize(
+    ("classes", "on_a_cut", "inside"),
+    [
+        (["1", "2+3"], [2, "G2", "2+3", "moderately"], [3, "G3", "poorly"]),
+        (["I", "III+II"], ["II", "Stage 2a"], ["III", "IIB"]),
+        (["low", "medium+high"], ["intermediate"], ["high"]),
+        (["II", "III"], [3, "IIIA"], ["IIIC"]),
+        ([6, 7], [7, "3+4"], ["4+3"]),
+    ],
+)
+def test_a_cut_off_lies_between_classes(classes, on_a_cut, inside):
+    assert [cutoff_code(one, classes) for one in on_a_cut] == [1] * len(on_a_cut)
+    for cutoff in inside:
+        with pytest.raises(ValueError, match="inside the class"):
+            cutoff_code(cutoff, classes)
+    with pytest.raises(ValueError, match="lowest grade"):
+        cutoff_code(classes[0], classes)
