@@ -1,6 +1,13 @@
-"""Tables in, matplotlib Axes out. Each topic beyond these has a submodule of its own."""
+"""Results in, matplotlib figures out. Each figure of a report is one call here.
 
-from ordlib.plots.comparison import MEASURE_TITLES, calibration, confusion, score_boxes
+The figures of the thesis and of the rejection study have submodules of their own.
+"""
+
+from ordlib.plots.calls import grade_pages, grades
+from ordlib.plots.clinic import leaderboard, learning_curve, panel_sizes
+from ordlib.plots.comparison import MEASURE_TITLES, score_boxes, score_panels
+from ordlib.plots.expression import sample_map, signature
+from ordlib.plots.performance import calibration, confusion, rejection_curve, roc_curves
 from ordlib.plots.style import RANKING_COLOURS, class_colours, classifier_colour, use_style
 
 __all__ = [
@@ -10,6 +17,16 @@ __all__ = [
     "class_colours",
     "classifier_colour",
     "confusion",
+    "grade_pages",
+    "grades",
+    "leaderboard",
+    "learning_curve",
+    "panel_sizes",
+    "rejection_curve",
+    "roc_curves",
+    "sample_map",
     "score_boxes",
+    "score_panels",
+    "signature",
     "use_style",
 ]

@@ -1,6 +1,7 @@
 """A picture of what a model says about each new sample."""
 
 import textwrap
+from collections.abc import Iterator
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -11,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from ordlib.plots.style import class_colours, short_names
 
-__all__ = ["grades"]
+__all__ = ["grade_pages", "grades"]
 
 _AREA = 150  # Of a probability of 1, in square points.
 _RANGE, _DECLINED = "#CFE0F0", "#F6D9C8"
@@ -66,3 +67,23 @@ def grades(calls: pd.DataFrame, truth: pd.Series | None = None, ax: Axes | None 
         keys.values(), keys, ncols=5, loc="lower center", bbox_to_anchor=(0.5, 1), columnspacing=1
     )
     return ax
+
+
+def grade_pages(
+    calls: pd.DataFrame, truth: pd.Series | None = None, *, rows: int = 40, pages: int = 8
+) -> Iterator[int]:
+    """Draw `grades` from the lowest sample up, a figure at a time, and yield each page's number.
+
+    Parameters
+    ----------
+    calls, truth
+        As for `grades`.
+    rows, pages : int
+        The samples on a page, and the most pages. Further samples are not drawn.
+    """
+    probabilities = calls[[f"p_{name}" for name in calls["lowest"].cat.categories]].to_numpy()
+    expected = probabilities @ np.arange(probabilities.shape[1])
+    order = np.argsort(expected, kind="stable")[: rows * pages]
+    for page, first in enumerate(range(0, len(order), rows), start=1):
+        grades(calls.iloc[order[first : first + rows]], truth)
+        yield page

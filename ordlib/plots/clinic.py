@@ -1,23 +1,78 @@
-"""Pictures for a clinical reader: estimates with their intervals, and ROC curves."""
+"""Pictures for a clinical reader: estimates with their intervals, beside chance."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
-from sklearn.metrics import roc_curve
 
-from ordlib.plots.style import class_colours, classifier_colour, short_names
+from ordlib import measures
+from ordlib.plots.comparison import MEASURE_TITLES
+from ordlib.plots.performance import roc_curves
+from ordlib.plots.style import CHANCE, classifier_colour, short_names
+from ordlib.study import Study
 
-__all__ = ["error_curve", "intervals", "roc_curves"]
+__all__ = ["error_curve", "intervals", "leaderboard", "learning_curve", "panel_sizes", "roc_curves"]
 
-_CHANCE: dict[str, Any] = {
-    "color": classifier_colour("no skill"),
-    "linestyle": "--",
-    "linewidth": 1,
-}
+_ESTIMATE = ["mean", "lower", "upper"]
+
+
+def leaderboard(study: Study, measure: str = "balanced_accuracy", marked: str = "") -> Axes:
+    """Draw each classifier's score and 95% interval under its best ranking, the best first.
+
+    Parameters
+    ----------
+    study : Study
+        The comparison.
+    measure : str
+        A column of `Study.scores`.
+    marked : str
+        A classifier to draw in red, such as that of the saved model.
+    """
+    table = study.summary(measure).set_index("classifier")[_ESTIMATE]
+    merit = measures.direction(measure) * table["mean"].to_numpy().round(12)
+    table = table.iloc[np.argsort(-merit, kind="stable")]
+    title = f"{MEASURE_TITLES[measure]}, with its 95% interval"
+    return intervals(table[~table.index.duplicated()], title, study.baseline()[measure], marked)
+
+
+def panel_sizes(studies: Mapping[int, Study], everything: Study | None = None) -> Axes:
+    """Draw the average miss against the number of genes in a panel, with its 95% interval.
+
+    Parameters
+    ----------
+    studies : dict
+        For each number of genes, a study of the one panel of that size.
+    everything : Study, optional
+        A study of one classifier of all genes, to draw as a level.
+    """
+    sizes = sorted(studies)
+    table = pd.concat([studies[size].summary("amae") for size in sizes]).set_axis(sizes)
+    levels = {"chance": studies[sizes[0]].baseline()["amae"]}
+    if everything is not None:
+        levels["all genes"] = everything.summary("amae")["mean"].item()
+    ax = error_curve(table[_ESTIMATE], "Genes in the panel", levels)
+    ax.set(xscale="log", xticks=sizes)
+    ax.minorticks_off()
+    return ax
+
+
+def learning_curve(draws: pd.DataFrame, chance: float) -> Axes:
+    """Draw the average miss against the number of samples, within two standard errors of draws.
+
+    Parameters
+    ----------
+    draws : pandas.DataFrame
+        A row for each random part of a cohort: its ``share``, its ``samples`` and its ``amae``.
+    chance : float
+        The average miss of the best constant answer.
+    """
+    by_share = draws.groupby("share")
+    miss, margin = by_share["amae"].mean(), 2 * by_share["amae"].sem()
+    table = pd.concat([miss, miss - margin, miss + margin], axis=1)
+    table.index = by_share["samples"].mean()
+    return error_curve(table, "Samples in the cohort", {"chance": chance})
 
 
 def intervals(table: pd.DataFrame, title: str, chance: float, marked: str = "") -> Axes:
@@ -35,11 +90,12 @@ def intervals(table: pd.DataFrame, title: str, chance: float, marked: str = "") 
         The name of a row to stress.
     """
     ax = plt.subplots(figsize=(6.2, 0.9 + 0.26 * len(table)))[1]
-    rows, (value, low, high) = np.arange(len(table)), table.to_numpy(float).T
+    rows = np.arange(len(table))
+    value, low, high = table.to_numpy(float).T
     colours = np.where(table.index == marked, "#CC3311", "#33557A").tolist()
     ax.hlines(rows, low, high, colours)
     ax.scatter(value, rows, 24, colours)
-    ax.axvline(chance, label="chance", **_CHANCE)
+    ax.axvline(chance, label="chance", **CHANCE)
     ax.set_yticks(rows, short_names(table.index, 48))
     ax.set(xlabel=title, ylim=(len(table) - 0.5, -0.5))
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
@@ -63,41 +119,9 @@ def error_curve(table: pd.DataFrame, title: str, levels: dict[str, float]) -> Ax
     value, low, high = table.to_numpy(float).T
     ax.fill_between(table.index, low, high, color=classifier_colour("PANEL"), alpha=0.15, lw=0)
     ax.plot(table.index, value, "o-", color=classifier_colour("PANEL"), label="panel")
-    for (name, level), style in zip(levels.items(), [_CHANCE, {"color": "black"}], strict=False):
+    for (name, level), style in zip(levels.items(), [CHANCE, {"color": "black"}], strict=False):
         ax.axhline(level, label=name, **style)
     ax.set(xlabel=title, ylabel="Average miss (grades)", ylim=(0, None))
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)
     ax.grid(axis="y")
-    return ax
-
-
-def roc_curves(calls: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw the ROC curve of each cut "this grade or higher", with a dot for the calls themselves.
-
-    Parameters
-    ----------
-    calls : pandas.DataFrame
-        Has truth, prediction and ``p_<class>``: the calls of a validation, or one classifier's
-        rows of `Study.predictions`. Curves are averaged over any repeats.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-    """
-    ax = ax or plt.subplots(figsize=(5.2, 3.6))[1]
-    calls = calls[calls["prediction"].notna()]
-    classes, grid = calls["prediction"].cat.categories, np.linspace(0, 1, 501)
-    repeats = calls["repeat"].to_numpy() if "repeat" in calls else np.zeros(len(calls))
-    ax.plot([0, 1], [0, 1], label="chance", **_CHANCE)
-    for cut, colour in list(enumerate(class_colours(len(classes))))[1:]:
-        ill, called = (calls[name].cat.codes.to_numpy() >= cut for name in ("truth", "prediction"))
-        if ill.all() or not ill.any():
-            continue
-        chance = calls[[f"p_{name}" for name in classes[cut:]]].sum(axis=1).to_numpy()
-        curves = (roc_curve(ill[repeats == one], chance[repeats == one]) for one in set(repeats))
-        heights = np.mean([np.interp(grid, false, true) for false, true, _ in curves], axis=0)
-        ax.plot([0, *grid], [0, *heights], color=colour, label=f"{classes[cut]} or higher")
-        ax.plot(called[~ill].mean(), called[ill].mean(), "o", color=colour, mec="black", mew=0.6)
-    ax.set(xlabel="False positives (1 \N{MINUS SIGN} specificity)", ylabel="Sensitivity", aspect=1)
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return ax

@@ -1,12 +1,13 @@
-"""Pictures of a study: scores, confusion matrices and calibration."""
+"""Pictures of a study's scores, as the thesis draws them."""
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from ordlib.plots.cells import true_by_called
-from ordlib.plots.style import RANKING_COLOURS, classifier_colour
+from ordlib.plots.style import CHANCE, RANKING_COLOURS
+from ordlib.study import Study
 
 MEASURE_TITLES = {
     "accuracy": "Accuracy",
@@ -45,7 +46,8 @@ def score_boxes(
         Whether to name the rankings and the baseline above the plot.
     """
     ax = ax or plt.gca()
-    names, rankings = list(scores["classifier"].unique()), list(scores["ranking"].unique())
+    names = list(scores["classifier"].unique())
+    rankings = list(scores["ranking"].unique())
     width = 0.76 / len(rankings)
     for index, ranking in enumerate(rankings):
         rows = scores[scores["ranking"] == ranking]
@@ -63,7 +65,7 @@ def score_boxes(
             flierprops={"marker": ".", "markersize": 2},
         )
     if baseline is not None:
-        ax.axhline(baseline, color=classifier_colour("no skill"), linestyle="--", label="no skill")
+        ax.axhline(baseline, label="no skill", **CHANCE)
     ax.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
     ax.set(xlim=(-0.6, len(names) - 0.4), ylabel=MEASURE_TITLES.get(measure, measure))
     ax.grid(axis="y")
@@ -72,44 +74,12 @@ def score_boxes(
     return ax
 
 
-def confusion(counts: pd.DataFrame, ax: Axes | None = None, title: str = "") -> Axes:
-    """Draw the share of each true class (row) given each call, as in the thesis's Fig. 7.
-
-    Parameters
-    ----------
-    counts : pandas.DataFrame
-        A confusion matrix labelled by class. Its counts, shown in brackets, may be means.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-    title : str
-        The title above the matrix.
-    """
-    counts = pd.DataFrame(counts)
-    shares = counts.div(counts.sum(axis=1), axis=0).fillna(0)
-    notes = shares.map("{:.0%}".format)
-    if len(counts) <= 6:
-        notes += counts.map(lambda count: f"\n({round(count, 1):g})")
-    shown = notes if len(counts) <= 10 else None
-    return true_by_called(shares, shown, ax, title, cmap="Blues", vmin=0, vmax=1)
-
-
-def calibration(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw how often events came true against the probability that each classifier gave them.
-
-    Parameters
-    ----------
-    table : pandas.DataFrame
-        Rows of `Study.calibration` for one ranking. A dot's area is its share of the statements.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw.
-    """
-    ax = ax or plt.gca()
-    ax.plot([0, 1], [0, 1], "--", color=classifier_colour("no skill"), label="calibrated")
-    for name, rows in table.groupby("classifier", sort=False):
-        colour = classifier_colour(name)
-        ax.plot(rows["stated"], rows["observed"], color=colour, label=name)
-        ax.scatter(rows["stated"], rows["observed"], 300 * rows["share"], colour, clip_on=False)
-    ax.set(xlabel="Stated probability", ylabel="Observed frequency", box_aspect=1)
-    ax.set(xlim=(0, 1), ylim=(0, 1))
-    ax.legend(loc="center left", bbox_to_anchor=(1.03, 0.5))
-    return ax
+def score_panels(study: Study) -> Figure:
+    """Draw the thesis's three measures and the number of genes, as boxes by classifier."""
+    figure, axes = plt.subplots(4, sharex=True, figsize=(7, 8))
+    scores, baseline = study.scores(), study.baseline()
+    for ax, measure in zip(axes, ["balanced_accuracy", "m_cd", "r_int"], strict=False):
+        score_boxes(scores, measure, baseline[measure], ax, legend=ax is axes[0])
+    score_boxes(study.scores(per_fold=True), "n_features", ax=axes[3], legend=False)
+    axes[3].set_yscale("log")
+    return figure

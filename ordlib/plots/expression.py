@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 
+from ordlib.cohort import Cohort
 from ordlib.plots.style import class_colours, short_names
 
-__all__ = ["heat_map", "sample_map"]
+__all__ = ["heat_map", "sample_map", "signature"]
 
 _MOST_NAMED_GENES = 50
 _COLOUR_LIMIT = 2.5
@@ -62,38 +63,78 @@ def heat_map(expression: pd.DataFrame, labels: pd.Series, ax: Axes | None = None
     return ax
 
 
-def sample_map(expression: pd.DataFrame, labels: pd.Series, other: pd.Series | None) -> Figure:
+def signature(cohort: Cohort, genes: pd.DataFrame, n_genes: int = 30) -> Axes:
+    """Draw a heat map of a signature's leading genes, from the falling to the rising.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The samples to show, sorted by grade.
+    genes : pandas.DataFrame
+        From `Study.signature` or `Model.signature`, with the leading genes first.
+    n_genes : int
+        How many to draw.
+    """
+    ids = pd.Index(genes.get("gene", genes.index)).intersection(cohort.expression.columns, False)
+    if ids.empty:
+        raise ValueError("The cohort has none of the signature's genes. Give the training cohort.")
+    values = cohort.expression[ids[:n_genes]]
+    rise = values.corrwith(pd.Series(cohort.codes, values.index))
+    values = values[rise.sort_values().index]
+    symbols = cohort.symbols[values.columns].items()
+    values.columns = [gene if gene == symbol else f"{symbol} ({gene})" for gene, symbol in symbols]
+    return heat_map(values, cohort.labels, plt.subplots(figsize=(6.6, 4.2))[1])
+
+
+def sample_map(
+    expression: Cohort | pd.DataFrame,
+    labels: pd.Series | None = None,
+    other: pd.Series | str | None = None,
+) -> Figure:
     """Draw the samples on the first two principal components of the genes that vary most.
 
     Parameters
     ----------
-    expression : pandas.DataFrame
-        Samples in rows.
-    labels : pandas.Series
-        An ordered categorical, which colours the first panel.
-    other : pandas.Series or None
-        The batch or the like, which colours a second panel.
+    expression : Cohort or pandas.DataFrame
+        A cohort, or samples in rows.
+    labels : pandas.Series, optional
+        An ordered categorical, which colours the first panel. By default, the cohort's grades.
+    other : pandas.Series or str, optional
+        What colours a second panel, or its column of the cohort's sheet. By default, any batches.
     """
+    if isinstance(expression, Cohort):
+        labels = expression.labels if labels is None else labels
+        other = expression.sheet[other] if isinstance(other, str) else other
+        other = expression.batches if other is None else other
+        expression = expression.expression
+    if labels is None or isinstance(other, str):
+        raise ValueError("Give a Cohort, or give the labels and any other colouring as Series.")
     values = expression.iloc[:, np.argsort(-expression.var().to_numpy())[:_MAPPED_GENES]]
     centred = np.nan_to_num(values.to_numpy() - values.mean().to_numpy())
     components = PCA(2, random_state=0)
     points = components.fit_transform(np.pad(centred, [(0, 0), (0, 1)]))  # One gene may be all.
-    panels = [(labels, class_colours(len(labels.cat.categories)), "o")]
+    n_panels = 1 if other is None else 2
+    figure, axes = plt.subplots(1, n_panels, figsize=(1.4 + 2.7 * n_panels, 3.6), squeeze=False)
+    _dots(axes[0, 0], points, labels, class_colours(len(labels.cat.categories)), "o")
     if other is not None:
-        panels.append((other.astype("category"), [f"C{number}" for number in range(7)], "os^Dv"))
-    figure, axes = plt.subplots(1, len(panels), figsize=(1.4 + 2.7 * len(panels), 3.6))
+        colours = [f"C{number}" for number in range(7)]
+        _dots(axes[0, 1], points, other.astype("category"), colours, "os^Dv")
     across, up = (
         f"Component {number} ({share:.0%} of the variance)"
         for number, share in enumerate(components.explained_variance_ratio_, 1)
     )
-    for ax, (kinds, colours, shapes) in zip(np.atleast_1d(axes), panels, strict=True):
-        names, dots = short_names(kinds.cat.categories, 16), []
-        for code in range(len(names)):
-            look = {"color": colours[code % len(colours)], "marker": shapes[code % len(shapes)]}
-            dots.append(ax.scatter(*points[kinds.cat.codes == code].T, 16, linewidths=0, **look))
-        ax.set(xlabel=across, ylabel=up, xticks=[], yticks=[], box_aspect=1)
-        if len(names) <= _MOST_NAMED_LEVELS:
-            columns = int(np.clip(24 // (max(map(len, names)) + 2), 2, 6))
-            place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": columns}
-            ax.legend(dots, names, title=kinds.name, columnspacing=0.6, handletextpad=0, **place)
+    plt.setp(axes, xlabel=across, ylabel=up, xticks=[], yticks=[], box_aspect=1)
     return figure
+
+
+def _dots(ax: Axes, points: np.ndarray, kinds: pd.Series, colours: list[str], shapes: str) -> None:
+    """Draw each level of a categorical in its own colour and shape, and name them above."""
+    names, dots = short_names(kinds.cat.categories, 16), []
+    for code in range(len(names)):
+        across, up = points[kinds.cat.codes == code].T
+        colour, shape = colours[code % len(colours)], shapes[code % len(shapes)]
+        dots.append(ax.scatter(across, up, 16, color=colour, marker=shape, linewidths=0))
+    if len(names) <= _MOST_NAMED_LEVELS:
+        columns = int(np.clip(24 // (max(map(len, names)) + 2), 2, 6))
+        place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": columns}
+        ax.legend(dots, names, title=kinds.name, columnspacing=0.6, handletextpad=0, **place)

@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterable
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -47,6 +48,8 @@ RANKING_COLOURS = {
     "spearman": "#44BB99",
     "none": "#BBBBBB",
 }
+#: How to draw a line of reference, such as the score of no skill.
+CHANCE: dict[str, Any] = {"color": _CLASSIFIERS["no skill"], "linestyle": "--", "linewidth": 1}
 
 
 def use_style() -> None:
