@@ -1,6 +1,6 @@
 """How good a model's calls are on samples whose grades are known."""
 
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +8,16 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from ordlib import measures
-from ordlib._plumbing.text import counted
+from ordlib._plumbing import display
+from ordlib._plumbing.text import counted, listing
+from ordlib.notes import Note
 from ordlib.study import patients
+
+#: A grade whose coverage is this far below the target is worth a warning.
+_SHORTFALL = 0.15
+_MANY_ABSTENTIONS = 1 / 3
+_AGAINST_CHANCE = ["amae", "accuracy", "balanced_accuracy", "quadratic_kappa"]
+_SUMMARY = ["amae", "concordance", *_AGAINST_CHANCE[1:], "coverage"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,10 +40,26 @@ class Validation:
     counts : dict
         Of all labelled ``samples``: the ``graded``, those ``not_graded``, and those ``reused``
         from training or adapting, which are left out.
-    notes : list of str
+    notes : list of Note
         The model's notes, and what was found in these samples.
     calls : DataFrame or None
-        The table of `Model.predict`, with the ``truth``. A model's own `cross_validation` has none.
+        The table of `Model.predict`, with the ``truth``. A saved model keeps none.
+    home : Validation or None
+        The model's own cross-validation, to compare with.
+    target_coverage : float or None
+        How often the model's ranges were meant to hold the truth.
+    fingerprint : str
+        The `Cohort.fingerprint` of the samples, if they came as a Cohort.
+    independent : bool
+        False for a model's own cross-validation, whose samples also set its limits.
+
+    Examples
+    --------
+    >>> import ordlib
+    >>> from ordlib.datasets import synthetic_2
+    >>> model = ordlib.train(synthetic_2(per_class=20), "NB", outer_folds=3)
+    >>> model.evaluate(synthetic_2(per_class=20, seed=1)).verdict.code
+    'beats-chance'
     """
 
     scores: pd.DataFrame
@@ -44,8 +68,16 @@ class Validation:
     calibration: pd.DataFrame
     cutoffs: pd.DataFrame
     counts: dict[str, int]
-    notes: list[str]
+    notes: list[Note]
     calls: pd.DataFrame | None = None
+    home: InitVar["Validation | None"] = None
+    target_coverage: InitVar[float | None] = None
+    fingerprint: InitVar[str] = ""
+    independent: InitVar[bool] = False
+
+    def __post_init__(self, home: Any, coverage: Any, fingerprint: str, independent: bool) -> None:
+        vars(self).update(home=home, target_coverage=coverage)
+        vars(self).update(fingerprint=fingerprint, independent=independent)
 
     @classmethod
     def of(
@@ -63,7 +95,8 @@ class Validation:
             calls[name].cat.codes.to_numpy(np.intp) for name in ("prediction", "lowest", "highest")
         )
         probabilities = calls[[f"p_{name}" for name in classes]].to_numpy()
-        held, kept = (lowest <= truth) & (truth <= highest), ~calls["abstain"].to_numpy()
+        held = (lowest <= truth) & (truth <= highest)
+        kept = ~calls["abstain"].to_numpy()
 
         def share(hits: Any, among: Any = None) -> tuple[float, ...]:
             return patients.proportion(np.asarray(hits), groups, among)
@@ -94,7 +127,125 @@ class Validation:
             patients.cutoffs(truth, called, probabilities, groups, classes, cross_validated),
             {"samples": len(truth), "graded": len(truth), "not_graded": 0, "reused": 0},
             notes=[],
+            independent=not cross_validated,
         )
+
+    @property
+    def baseline(self) -> pd.Series:
+        """The scores of no skill: for each measure, that of the best fixed answer."""
+        sizes = self.confusion.sum(axis=1).to_numpy()
+        levels = {name: measures.no_skill(sizes, name) for name in _AGAINST_CHANCE}
+        return pd.Series(levels | {"concordance": 0.5})
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """The main rows of `scores`, beside the model's value ``at_home`` and ``chance``."""
+        at_home = np.nan if self.home is None else self.home.scores["value"]
+        return self.scores.loc[_SUMMARY].assign(at_home=at_home, chance=self.baseline)
+
+    @property
+    def far_misses(self) -> float:
+        """The share of the calls that were two or more grades off."""
+        counts = self.confusion.to_numpy()
+        return float((np.triu(counts, 2) + np.tril(counts, -2)).sum() / counts.sum())
+
+    @property
+    def never_called(self) -> list[Any]:
+        """The grades that some samples have, and that no sample was called."""
+        counts = self.confusion.to_numpy()
+        return self.confusion.index[counts.any(axis=1) & ~counts.any(axis=0)].tolist()
+
+    @property
+    def verdict(self) -> Note:
+        """Whether the model beats chance, with the two figures that decide it.
+
+        The code is ``beats-chance`` if the intervals of both AMAE and concordance exclude
+        `baseline`, ``orders-only`` if only that of concordance does, and otherwise ``no-skill``.
+        """
+        miss, order = self.scores.loc["amae"], self.scores.loc["concordance"]
+        if np.isnan(order["value"]):
+            sentence = (
+                "These samples are all of one grade, so they cannot show that the model beats "
+                "chance. Do not rely on it here without a test on several grades."
+            )
+            return Note(sentence, "no-skill", hazard=True)
+        missed = (
+            f"With all grades counted equally, it missed by {miss['value']:.2f} grades on average "
+            f"(95% interval {miss['low']:.2f} to {miss['high']:.2f}), against "
+            f"{self.baseline['amae']:.2f} for the best fixed answer."
+        )
+        ordered = (
+            f"Of pairs that differ in grade, it put {order['value']:.0%} in the right order (95% "
+            f"interval {order['low']:.0%} to {order['high']:.0%}), against 50% for a coin."
+        )
+        if order["low"] <= 0.5:
+            lead = "The model does not clearly beat chance here. Do not rely on it."
+            return Note(f"{lead} {ordered} {missed}", "no-skill", hazard=True)
+        if miss["high"] >= self.baseline["amae"]:
+            lead = (
+                "The model puts these samples in order, but its grades do not clearly beat a fixed "
+                "answer. Do not rely on them here."
+            )
+            return Note(f"{lead} {missed} {ordered}", "orders-only", hazard=True)
+        return Note(f"The model beats chance here. {missed} {ordered}", "beats-chance")
+
+    @property
+    def against_home(self) -> Note | None:
+        """Whether the average miss differs from that of `home`, or None if they cannot be compared.
+
+        The code is ``worse-than-home``, ``better-than-home`` or ``as-at-home``. The interval of the
+        difference joins the two intervals by the method of variance estimates recovery (MOVER).
+        """
+        present = self.confusion.sum(axis=1) > 0
+        if self.home is None or not self.home.confusion[present].any(axis=1).all():
+            return None
+        here, home = self.scores.loc["amae"], self.home.scores.loc["amae"]
+        # The outer grades can be missed by more, so both means must be over the same grades.
+        home_miss = measures.amae(self.home.confusion.mul(present, axis=0))
+        excess = here["value"] - home_miss
+        low = excess - np.hypot(here["value"] - here["low"], home["high"] - home["value"])
+        high = excess + np.hypot(here["high"] - here["value"], home["value"] - home["low"])
+        same = "" if present.all() else " over the same grades"
+        figures = (
+            f"it missed by {here['value']:.2f} grades here, and by {home_miss:.2f} in its own "
+            f"cohort{same} (95% interval of the difference {low:+.2f} to {high:+.2f})."
+        )
+        if low > 0:
+            return Note(f"It does worse than at home: {figures}", "worse-than-home", hazard=True)
+        if high < 0:
+            return Note(f"It does better than at home: {figures}", "better-than-home")
+        return Note(f"It does not clearly do worse than at home: {figures}", "as-at-home")
+
+    @property
+    def doubts(self) -> list[Note]:
+        """What the scores hide, and a reader of `verdict` should know."""
+        value, found = self.scores["value"], {}
+        commonest = self.baseline["accuracy"]
+        if round(value["accuracy"], 2) <= round(commonest, 2):
+            found["commonest-grade"] = (
+                f"Always naming the commonest grade would be right at least as often "
+                f"({commonest:.0%} against {value['accuracy']:.0%}), but would find no other grade."
+            )
+        if value["rejection"] > _MANY_ABSTENTIONS:
+            found["abstains-often"] = (
+                f"It abstained on {value['rejection']:.0%} of the samples that it was tested on. "
+                "The scores count its best guess for those."
+            )
+        if self.never_called:
+            found["never-called"] = f"It never called grade {listing(self.never_called)}."
+        target = self.target_coverage or 0
+        if self.scores.loc["coverage", "high"] < target:
+            found["low-coverage"] = (
+                f"Its ranges of grades held the truth for {value['coverage']:.0%} of the samples, "
+                f"clearly fewer than the {target:.0%} that they were made for."
+            )
+        short = self.by_grade.index[self.by_grade["coverage"] < target - _SHORTFALL]
+        if len(short):
+            found["low-grade-coverage"] = (
+                f"The range that comes with each call often missed the truth for grade "
+                f"{listing(short)}."
+            )
+        return [Note(sentence, code, hazard=True) for code, sentence in found.items()]
 
     def __repr__(self) -> str:
         value = self.scores["value"]
@@ -102,6 +253,16 @@ class Validation:
             f"<Validation: {self.counts['graded']:,} of {counted(self.counts['samples'], 'sample')}"
             f" scored; accuracy {value['accuracy']:.0%}; coverage {value['coverage']:.0%}; "
             f"{counted(len(self.notes), 'note')}>"
+        )
+
+    def _repr_html_(self) -> str:
+        # A model has its own test against chance, which allows for the overlap of the folds.
+        judged = [self.verdict, self.against_home] if self.independent else []
+        kind = "Validation" if self.independent else "Cross-validation"
+        return display.card(
+            f"{kind} on {counted(self.counts['graded'], 'sample')}",
+            table=self.summary.dropna(axis=1, how="all"),
+            notes=[*filter(None, judged), *self.doubts, *self.notes],
         )
 
 
@@ -120,19 +281,22 @@ def p_rising(
     """
     table = pd.DataFrame({"truth": truth, "score": scores}, dtype=float)
     strata = np.zeros(len(truth)) if batches is None else batches
-    first, second = (
-        (table - table.groupby(strata).transform("mean")).groupby(groups).mean().T.values
-    )
-    freedom, scale = len(first) - len(set(strata)) - 1, np.sqrt(first @ first * (second @ second))
+    centred = table - table.groupby(strata).transform("mean")
+    grade, score = centred.groupby(groups).mean().to_numpy().T
+    freedom = len(grade) - len(set(strata)) - 1
+    scale = np.sqrt((grade @ grade) * (score @ score))
     if freedom < 1 or scale < 1e-12:
         return 0.5
-    r = first @ second / scale
+    r = grade @ score / scale
     return float(stdtr(freedom, -r * np.sqrt(freedom / overlap / max(1 - r**2, 1e-12))))
 
 
 def _mean(widths: np.ndarray, groups: np.ndarray, most: int) -> tuple[float, ...]:
+    """Return the mean width, with a t interval in which each patient is one cluster."""
     mean = widths.mean()
-    if (n := len(excess := pd.Series(widths - mean).groupby(groups).sum())) < 2:
+    excess = pd.Series(widths - mean).groupby(groups).sum()
+    n = len(excess)
+    if n < 2:
         return mean, 1, most
     half = stdtrit(n - 1, 0.975) * excess.std() * np.sqrt(n) / len(widths)
     return mean, max(mean - half, 1), min(mean + half, most)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ordlib import measures
 from ordlib.plots.comparison import MEASURE_TITLES
 from ordlib.plots.performance import roc_curves
 from ordlib.plots.style import CHANCE, classifier_colour, short_names
@@ -30,11 +29,9 @@ def leaderboard(study: Study, measure: str = "balanced_accuracy", marked: str = 
     marked : str
         A classifier to draw in red, such as that of the saved model.
     """
-    table = study.summary(measure).set_index("classifier")[_ESTIMATE]
-    merit = measures.direction(measure) * table["mean"].to_numpy().round(12)
-    table = table.iloc[np.argsort(-merit, kind="stable")]
+    best = study.leaderboard(measure).drop_duplicates("classifier").set_index("classifier")
     title = f"{MEASURE_TITLES[measure]}, with its 95% interval"
-    return intervals(table[~table.index.duplicated()], title, study.baseline()[measure], marked)
+    return intervals(best[_ESTIMATE], title, study.baseline()[measure], marked)
 
 
 def panel_sizes(studies: Mapping[int, Study], everything: Study | None = None) -> Axes:

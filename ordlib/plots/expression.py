@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 
 from ordlib.cohort import Cohort
+from ordlib.genes import labelled
 from ordlib.plots.style import class_colours, short_names
 
 __all__ = ["heat_map", "sample_map", "signature"]
@@ -16,6 +17,7 @@ _MOST_NAMED_GENES = 50
 _COLOUR_LIMIT = 2.5
 _MAPPED_GENES = 1000
 _MOST_NAMED_LEVELS = 12
+_COLOURS = 7
 
 
 def heat_map(expression: pd.DataFrame, labels: pd.Series, ax: Axes | None = None) -> Axes:
@@ -81,8 +83,7 @@ def signature(cohort: Cohort, genes: pd.DataFrame, n_genes: int = 30) -> Axes:
     values = cohort.expression[ids[:n_genes]]
     rise = values.corrwith(pd.Series(cohort.codes, values.index))
     values = values[rise.sort_values().index]
-    symbols = cohort.symbols[values.columns].items()
-    values.columns = [gene if gene == symbol else f"{symbol} ({gene})" for gene, symbol in symbols]
+    values.columns = labelled(cohort.symbols[values.columns])
     return heat_map(values, cohort.labels, plt.subplots(figsize=(6.6, 4.2))[1])
 
 
@@ -100,12 +101,13 @@ def sample_map(
     labels : pandas.Series, optional
         An ordered categorical, which colours the first panel. By default, the cohort's grades.
     other : pandas.Series or str, optional
-        What colours a second panel, or its column of the cohort's sheet. By default, any batches.
+        What colours a second panel, or its column of the cohort's sheet. By default, the batches,
+        or else the strongest of `Cohort.confounders` that has few levels.
     """
     if isinstance(expression, Cohort):
         labels = expression.labels if labels is None else labels
         other = expression.sheet[other] if isinstance(other, str) else other
-        other = expression.batches if other is None else other
+        other = _suspect(expression) if other is None else other
         expression = expression.expression
     if labels is None or isinstance(other, str):
         raise ValueError("Give a Cohort, or give the labels and any other colouring as Series.")
@@ -117,7 +119,7 @@ def sample_map(
     figure, axes = plt.subplots(1, n_panels, figsize=(1.4 + 2.7 * n_panels, 3.6), squeeze=False)
     _dots(axes[0, 0], points, labels, class_colours(len(labels.cat.categories)), "o")
     if other is not None:
-        colours = [f"C{number}" for number in range(7)]
+        colours = [f"C{number}" for number in range(_COLOURS)]
         _dots(axes[0, 1], points, other.astype("category"), colours, "os^Dv")
     across, up = (
         f"Component {number} ({share:.0%} of the variance)"
@@ -125,6 +127,14 @@ def sample_map(
     )
     plt.setp(axes, xlabel=across, ylabel=up, xticks=[], yticks=[], box_aspect=1)
     return figure
+
+
+def _suspect(cohort: Cohort) -> pd.Series | None:
+    """Return what, besides the grade, is most likely to part the samples."""
+    if cohort.batches is not None:
+        return cohort.batches
+    columns = (cohort.sheet[name] for name in cohort.confounders().query("not restates").index)
+    return next((cells for cells in columns if cells.nunique() <= _COLOURS), None)
 
 
 def _dots(ax: Axes, points: np.ndarray, kinds: pd.Series, colours: list[str], shapes: str) -> None:

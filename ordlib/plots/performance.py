@@ -22,12 +22,9 @@ from ordlib.study import Study
 class Validated(Protocol):
     """A `Validation`, as far as these pictures read it."""
 
-    @property
-    def calls(self) -> pd.DataFrame | None: ...
-    @property
-    def confusion(self) -> pd.DataFrame: ...
-    @property
-    def calibration(self) -> pd.DataFrame: ...
+    calls: pd.DataFrame | None
+    confusion: pd.DataFrame
+    calibration: pd.DataFrame
 
 
 def confusion(
@@ -112,7 +109,7 @@ def roc_curves(
 ) -> Axes:
     """Draw the ROC curve of each cut "this grade or higher", with a dot for the calls themselves.
 
-    A study's curves are averaged over its repeats. A classifier without probabilities has only dots.
+    A study's curves are means over its repeats. A classifier without probabilities has only dots.
 
     Parameters
     ----------
