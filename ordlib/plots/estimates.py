@@ -36,7 +36,7 @@ def differences(table: pd.DataFrame, label: str) -> np.ndarray:
         ax.hlines(heights, part["low"], part["high"], colours)
         ax.scatter(part["value"], heights, 16, colours)
         if "published" in part:
-            ax.scatter(part["published"], heights, 24, "k", "x", linewidths=1)
+            ax.scatter(part["published"], heights, 24, "k", marker="x", linewidths=1)
         title = MEASURE_TITLES.get(column, column)
         ax.set_title(f"{row}: {title}" if row else title, size=9)
     axes[0, 0].set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.4, -0.6))
