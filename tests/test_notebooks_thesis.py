@@ -4,6 +4,7 @@ nbval checks all that a notebook derives from its stored results. A replay check
 themselves, by calling the notebook's own function for the first repeat of each.
 """
 
+import re
 import shutil
 import warnings
 from functools import cache
@@ -16,15 +17,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from replays import downloads, findings
+from replays import downloads
 
 from ordlib import classifiers, datasets, measures, stats
-from ordlib.notebook import Run, store, verdicts
+from ordlib.notebook import Run, store
 from ordlib.notebook.estimates import all_of, intervals, within
 
 KEYS = ["dataset", "case", "classifier", "ranking", "size", "panel", "row"]
 KEYS += ["draw", "repeat", "fold", "sample"]
-MACHINES = r"SVM|h = "  # Their solvers stop at a tolerance, so rounding can move a few calls.
+MACHINES = "SVM"  # Their solvers stop at a tolerance, so rounding can move a few calls.
 
 
 @pytest.fixture
@@ -54,7 +55,7 @@ def replay(namespace, monkeypatch):
         replayed = []
 
         def stored(run, name, compute, /, available=True, **settings):
-            stem = ROOT / "data" / "results" / (name if "/" in name else f"{notebook}/{name}")
+            stem = ROOT / "data" / "results" / (name if "/" in name else f"{run.name}/{name}")
             kept = store.load(stem)
             if "/" not in name and name.startswith(only):
                 for key in changes.keys() & settings:
@@ -65,7 +66,7 @@ def replay(namespace, monkeypatch):
 
         monkeypatch.setattr(Run, "stored", stored)
         parameters, *cells = cells_of(notebook)
-        last = max(index for index, cell in enumerate(cells) if "run.stored(" in cell)
+        last = max(index for index, cell in enumerate(cells) if ".stored(" in cell)
         exec(f"{parameters}\nn_jobs = 1", namespace)
         for cell in cells[: last + 1]:
             if "run.show(" not in cell:
@@ -133,7 +134,7 @@ def test_the_sums_by_hand_are_the_librarys(namespace, monkeypatch):
     for label, by_hand in probabilities.items():
         assert fitted(label).predict_proba(taught.new)[0] == pytest.approx(by_hand), label
     scores = taught.svm.decision_function(taught.new)[0]
-    assert scores == pytest.approx(taught.weights.to_numpy() @ taught.nearness)
+    assert scores == pytest.approx(taught.weights.to_numpy() @ taught.similarity)
     least_risk = 1 + taught.summed_risks(taught.axis).argmin(1)
     assert (fitted("COVO").predict(taught.axis) == least_risk).all()
     calls = {label: fitted(label).predict(taught.new).item() for label in classifiers.THESIS}
@@ -148,33 +149,22 @@ def test_cohorts(replay):
 
 @downloads
 def test_comparison(replay):
-    replay("03_comparison", repeats=1, draws=1, gaps=[1, 2])
+    replay("03_comparison", repeats=1, draws=1)
 
 
 @downloads
 def test_monotonicity(replay):
-    replay("04_monotonicity", draws=1)
+    replay("04_monotonicity")
 
 
-def test_learning_curves(replay):
-    replay("05_learning_curves", repeats=1, sizes=[1, 2, 3, 20, 200])
-
-
-@pytest.mark.parametrize(
-    ("label", "fault"),
-    [("SVM", {"C": 2}), ("OSVM", {"h": 0.5}), ("CNB", {"base": classifiers.make("OVA")})],
-)
-def test_a_replay_fails_on_a_changed_classifier(replay, monkeypatch, label, fault):
-    small = {"repeats": 1, "sizes": [3, 20], "classifiers": [label]}
-    replay("05_learning_curves", "synthetic_1", **small)
-    monkeypatch.setitem(classifiers._TABLE, label, (classifiers._TABLE[label][0], fault))
-    with pytest.raises(AssertionError):
-        replay("05_learning_curves", "synthetic_1", **small)
+@downloads
+def test_checks(replay):
+    replay("17_checks", repeats=1, draws=1)
 
 
 @downloads
 def test_a_replay_on_a_cohort_fails_on_a_changed_machine(replay, monkeypatch):
-    # A changed C moves under a tenth of these calls: the replay above is the one to catch that.
+    # A changed C moves under a tenth of these calls: the learning curves' replay catches that.
     monkeypatch.setitem(classifiers._TABLE, "SVM", (classifiers._TABLE["SVM"][0], {"gamma": 1.0}))
     with pytest.raises(AssertionError, match="SVM"):
         replay("03_comparison", "prostate", repeats=1, classifiers=["SVM"])
@@ -193,31 +183,27 @@ FEW = {"classifiers": ["OVA", "CNB"], "costs": "quadratic", "seed": 1, "n_jobs":
     ("name", "parameters"),
     [
         ("01_synthetic_data", FEW | {"repeats": 2, "per_class": 20}),
+        ("02_cohorts", {"cohorts": ["leukemia"]}),
         (
             "03_comparison",
             FEW | {"repeats": 2, "per_class": 20, "draws": 2, "cohorts": ["leukemia"]},
         ),
         ("04_monotonicity", FEW | {"repeats": 2, "cohorts": ["leukemia"]}),
-        ("05_learning_curves", FEW | {"repeats": 2, "per_class": 300, "every_size_to": 3}),
-        ("07_class_boundaries", FEW | {"per_class": 30}),
     ],
 )
-def test_other_parameters_reach_verdicts(namespace, tmp_path, monkeypatch, name, parameters):
+def test_other_parameters_reach_a_conclusion(
+    namespace, tmp_path, monkeypatch, capsys, name, parameters
+):
     shutil.copytree(ROOT / "data" / "published", tmp_path / "data" / "published")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(datasets, "load", few_genes)
     for index, cell in enumerate(cells_of(name)):
         exec(cell, namespace)
         namespace.update(parameters if index == 0 else {})
-    assert verdicts.found
+    conclusion = capsys.readouterr().out.rpartition("text/plain")[2]
+    assert "1. " in conclusion
+    assert not re.search(r"\bnan\b|prostate", conclusion)
     assert not (tmp_path / "data" / "results").exists()
-
-
-def test_cost_matrices_through_papermill(rerun):
-    folder = rerun(
-        "06_cost_matrices", classifier="COVO", costs="quadratic", per_class=40, repeats=2
-    )
-    assert "**Does not hold:** Class 1 survives linear costs" in findings(folder)
 
 
 def test_the_legible_part_of_table_4_4_fits_the_published_means():

@@ -17,7 +17,7 @@ def differences(table: pd.DataFrame, label: str) -> np.ndarray:
     table : pandas.DataFrame
         Has the columns value, low and high, and perhaps published, which is drawn as a cross.
         The three levels of its index give the row of panels, the column and the line in a panel.
-        With two levels there is one row of panels.
+        With two levels there is one row of panels, in one colour.
     label : str
         What the horizontal axes show.
     """
@@ -31,7 +31,7 @@ def differences(table: pd.DataFrame, label: str) -> np.ndarray:
         ax = axes[rows.index(row), columns.index(column)]
         shown = part.index.get_level_values(2)
         heights = [names.index(name) for name in shown]
-        colours = [classifier_colour(name) for name in shown]
+        colours = [classifier_colour(name) for name in shown] if row else "#4477AA"
         ax.axvline(0, color="0.6", linewidth=0.8)
         ax.hlines(heights, part["low"], part["high"], colours)
         ax.scatter(part["value"], heights, 16, colours)
