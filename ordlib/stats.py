@@ -79,9 +79,6 @@ class VarianceOfMean(NamedTuple):
         return np.sqrt(np.ravel(scores).var(ddof=1) * self.factor + self.added)
 
 
-Doubt = VarianceOfMean
-
-
 def paired_t(differences: ArrayLike) -> tuple[float, float]:
     """Return t and the one-sided p for a mean difference above 0, as the thesis tests it.
 

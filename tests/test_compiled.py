@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 from numba.core import caching, config
+from numba.core.dispatcher import Dispatcher
 from numba.extending import is_jitted
 
-from ordlib._plumbing.compiled import sources
+from ordlib._plumbing.compiled import compiled, sources
 from ordlib.classifiers import solvers
 
 HEAD = "\nfrom ordlib._plumbing.compiled import compiled\n"
@@ -61,3 +62,13 @@ def test_every_compiled_function_is_watched_by_those_that_import_it():
         module = import_module(".".join(file.relative_to(ROOT).with_suffix("").parts))
         used = {inspect.getfile(one.py_func) for one in vars(module).values() if is_jitted(one)}
         assert set(map(Path, used)) <= sources(Path(module.__file__)).keys()
+
+
+def test_solvers_run_as_python_where_compiling_is_switched_off(monkeypatch):
+    monkeypatch.setattr(config, "DISABLE_JIT", True)
+    assert compiled(lambda: 3)() == 3
+
+
+def test_without_numba_s_private_stamp_nothing_is_cached(load, monkeypatch):
+    monkeypatch.setattr(Dispatcher, "enable_caching", lambda self: None)
+    assert load(1) == load(1) == (1, False)

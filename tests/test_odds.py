@@ -133,7 +133,9 @@ def test_polr_fits_more_features_than_samples():
 def test_feature_path_reaches_the_optimum_at_every_size(seed):
     features, labels, _ = draw(seed, 3 + seed, n_features=70, effect=seed)
     columns = np.ascontiguousarray(((features - features.mean(0)) / features.std(0)).T)
-    path, converged = feature_path(columns, labels, 1.0, null_thresholds(labels))
+    path, converged = feature_path(
+        columns, labels, 1.0, null_thresholds(labels), np.arange(1, len(columns) + 1)
+    )
     assert converged
     for size, parameters in enumerate(path, 1):
         expected = np.concatenate(fit_ridge(columns[:size], labels, 1.0))

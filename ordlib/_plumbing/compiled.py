@@ -29,8 +29,12 @@ def _compile(function: Callable[..., Any], fastmath: Any = False) -> Any:
     except RuntimeError:  # No folder can be written, so each process compiles anew.
         return jit()(function)
     # Numba watches the function's own file alone, though it copies in callees and constants.
+    # Its stamp is private. Without that, a cache could be stale, so there is none.
+    index: Any = getattr(getattr(dispatcher, "_cache", None), "_cache_file", None)
+    if not hasattr(index, "_source_stamp"):
+        return jit()(function)
     texts = [*sources(Path(inspect.getfile(function))).values(), Path(__file__).read_bytes()]
-    dispatcher._cache._cache_file._source_stamp = hashlib.sha256(b"".join(texts)).digest()
+    index._source_stamp = hashlib.sha256(b"".join(texts)).digest()
     return dispatcher
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 
-from ordlib.classifiers._base import Probabilistic, plain
+from ordlib.classifiers._base import Probabilistic, path_sizes, plain
 from ordlib.classifiers.solvers.odds_likelihood import log_probabilities, null_thresholds
 from ordlib.classifiers.solvers.odds_path import elastic_net_path, scaling, warn_unconverged
 from ordlib.classifiers.solvers.odds_ridge import feature_path, newton
@@ -108,12 +108,16 @@ class ProportionalOdds(CumulativeLogit):
         return self.classes_[steps]
 
     @available_if(lambda self: self.l1_ratio == 0 and self.alpha != 0)
-    def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
-        """Return the calls from the first 1, 2, ... features, a row for each size."""
+    def predict_path(
+        self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray, *, sizes: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Return the calls from the first 1, 2, ... features, or `sizes`: a row for each size."""
         classes, codes = np.unique(y, return_inverse=True)
-        n, first = len(codes), len(classes) - 1
+        first = len(classes) - 1  # The place of the first coefficient, after the thresholds.
         columns, means, factors = self._columns(X)
-        path, converged = feature_path(columns, codes, self._penalty(n) * n, null_thresholds(codes))
+        ridge = self._penalty(len(codes)) * len(codes)
+        wanted = path_sizes(sizes, len(columns))
+        path, converged = feature_path(columns, codes, ridge, null_thresholds(codes), wanted)
         if not converged:
             warn_unconverged()
         scores = path[:, first:] @ ((X_test - means) * factors).T

@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.exceptions import ConvergenceWarning
 
-from ordlib.classifiers._base import Classifier, plain
+from ordlib.classifiers._base import Classifier, path_sizes, plain
 from ordlib.classifiers.solvers import kernel as kernels
 from ordlib.classifiers.solvers import svm as solvers
 from ordlib.classifiers.solvers.odds_path import scaling
 
 _EXPANSION = ("centre_", "factor_", "gamma_", "support_vectors_", "dual_coef_", "tie_")
+_MANY = 400  # With more samples, a tight tolerance is costly.
 
 
 class _KernelMachine(Classifier):
@@ -23,6 +24,7 @@ class _KernelMachine(Classifier):
     C: float
     gamma: float | None
     standardize: bool
+    tol: float | None
 
     def _bounds(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
         raise NotImplementedError
@@ -60,15 +62,29 @@ class _KernelMachine(Classifier):
         self.support_vectors_, self.dual_coef_ = scaled[support], dual[:, support]
         return self
 
-    def predict_path(self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> np.ndarray:
-        """Return the calls from the first 1, 2, ... features, a row for each size."""
+    def predict_path(
+        self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray, *, sizes: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Return the calls from the first 1, 2, ... features, or `sizes`: a row for each size."""
         self._check_parameters()
         classes, codes = np.unique(y, return_inverse=True)
         centre, factor = self._scaling(X)
         columns = np.ascontiguousarray(((np.vstack([X, X_test]) - centre) * factor).T)
-        gamma, h = float(self.gamma or 0), float(getattr(self, "h", 0))
-        bounds, limits = self._bounds(codes, len(classes)), (*self._precision(len(X)), self._tie())
-        calls, converged = solvers.path(columns, bounds, gamma, h, *limits, self.ordinal)
+        ridge, tolerance = self._precision(len(X))
+        if sizes is not None and len(X) > _MANY and not self.tol:
+            # On a gene or two the scores all but tie, and settling that takes most of the time.
+            tolerance = max(tolerance, 1e-3 * min(self.C, 1))
+        calls, converged = solvers.path(
+            columns,
+            path_sizes(sizes, len(columns)),
+            self._bounds(codes, len(classes)),
+            float(self.gamma or 0),
+            float(getattr(self, "h", 0)),
+            ridge,
+            tolerance,
+            self._tie(),
+            self.ordinal,
+        )
         _warn_unless(converged)
         return classes[calls]
 
@@ -181,7 +197,7 @@ class OrdinalSVM(_KernelMachine):
     tol: float | None = None
 
     def _precision(self, n_samples: int) -> tuple[float, float]:
-        return 0.0, float(self.tol or (1e-6 if n_samples <= 400 else 1e-3))
+        return 0.0, float(self.tol or (1e-6 if n_samples <= _MANY else 1e-3))
 
     def _bounds(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
         return float(self.C) * _sides(codes, n_classes, self.s)

@@ -83,7 +83,7 @@ def compare(
         The batches are then the folds of one repeat, whatever `repeats` and `outer_folds` say.
     search : {"all", "geometric"}
         The numbers of features to try: every one, as in the thesis; or each up to ten and then a
-        fifth more at a time, which is many times faster on a large cohort.
+        third more at a time, which is many times faster on a large cohort.
 
     Returns
     -------

@@ -37,7 +37,7 @@ class Data:
         if cohort.batches is None:
             return cls(values, cohort.codes, groups)
         batches, batch_names = cohort.batches.factorize()
-        finest = getattr(cohort, "strata", cohort.batches)
+        finest = cohort.batches if cohort.strata is None else cohort.strata
         divided = finest.groupby(batches).transform("nunique").to_numpy() > 1
         inner, inner_names = pd.factorize(finest[divided])
         strata = batches.copy()

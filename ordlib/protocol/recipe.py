@@ -62,13 +62,14 @@ class Recipe:
     def sizes(self, largest: int) -> np.ndarray:
         """Return the numbers of features to try, from 1 to `largest`.
 
-        The geometric search tries each up to ten, and then goes up by a fifth at a time.
+        The geometric search tries each up to ten, and then goes up by a third at a time.
         """
         if self.search == "all":
             return np.arange(1, largest + 1)
         sizes = [1]
         while sizes[-1] < largest:
-            sizes.append(min(sizes[-1] + max(sizes[-1] // 5, 1), largest))
+            step = 1 if sizes[-1] < 10 else sizes[-1] // 3
+            sizes.append(min(sizes[-1] + step, largest))
         return np.array(sizes)
 
     def merit(self, confusions: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The Gaussian kernel and its width, grown one feature at a time."""
+"""The Gaussian kernel and its width, grown feature by feature."""
 
 import numpy as np
 
@@ -10,22 +10,25 @@ _ROUNDER = 1.5 * 2.0**52  # Adding it rounds to a whole number, left in the low 
 
 
 @compiled_fused
-def add_feature(values: np.ndarray, n_training: int, distances: np.ndarray) -> None:
-    """Add one feature to the squared distances from each sample to the training ones before it.
+def add_features(columns: np.ndarray, n_training: int, distances: np.ndarray) -> None:
+    """Add features (rows) to the squared distances from each sample to the training ones before it.
 
-    `values` has the training samples first, so `distances` starts with each pair of those once.
+    The training samples come first, so `distances` starts with each pair of those once.
     """
     start = 0
-    for row in range(len(values)):
-        value, line = values[row], distances[start : start + min(row, n_training)]
-        for column in range(len(line)):
-            line[column] += (value - values[column]) * (value - values[column])
+    for row in range(columns.shape[1]):
+        line = distances[start : start + min(row, n_training)]
+        for feature in range(len(columns)):
+            values = columns[feature]
+            own = values[row]
+            for column in range(len(line)):
+                line[column] += (own - values[column]) * (own - values[column])
         start += len(line)
 
 
 @compiled
 def unfold(packed: np.ndarray, diagonal: float, kernel: np.ndarray) -> None:
-    """Spread values laid out as by `add_feature` over a matrix of all samples x training ones."""
+    """Spread values laid out as by `add_features` over a matrix of all samples x training ones."""
     n_training, start = kernel.shape[1], 0
     for row in range(len(kernel)):
         line = packed[start : start + min(row, n_training)]

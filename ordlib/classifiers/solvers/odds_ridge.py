@@ -20,6 +20,8 @@ from ordlib.classifiers.solvers.odds_likelihood import (
 # Newton's method takes one more step once it is met, which about squares it.
 NEWTON_TOLERANCE = 1e-10
 PATH_TOLERANCE = 1e-14
+# A path that skips sizes only compares them, and far fewer digits settle nearly all its calls.
+SKIPPING_TOLERANCE = 1e-6
 MAX_ITERATIONS = 200
 REFRESH_EVERY = 30
 
@@ -171,29 +173,35 @@ def _learn(
 
 @compiled
 def feature_path(
-    columns: np.ndarray, codes: np.ndarray, ridge: float, thresholds: np.ndarray
+    columns: np.ndarray, codes: np.ndarray, ridge: float, thresholds: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, bool]:
-    """The parameters (a row each) on the first 1, 2, ... features, and whether all converged.
+    """The parameters (a row each) on the first `sizes` features, and whether all converged.
 
     Each size starts from the last one's solution and inverse Hessian, so that a step costs O(n p)
     instead of Newton's O(n p^2). `ridge` must be positive; `thresholds` are the null model's.
     """
     first, n_features = len(thresholds), len(columns)
-    path = np.zeros((n_features, first + n_features))
+    path = np.zeros((len(sizes), first + n_features))
     inverse = np.zeros((first + n_features, first + n_features))
     terms = np.empty((3, len(codes)))
     loss(np.zeros(len(codes)), codes, thresholds, terms, np.empty(first))
     _invert(threshold_hessian(codes, thresholds, terms), inverse)
     previous, converged = thresholds, True
-    for size in range(1, n_features + 1):
-        used, parameters = columns[:size], path[size - 1, : first + size]
-        add(parameters[:-1], 1.0, previous)
+    for index, size in enumerate(sizes):
+        used = columns[:size]
+        parameters = path[index, : first + size]
+        add(parameters[: len(previous)], 1.0, previous)
         gradient = np.empty(first + size)
         value = _objective(used, codes, ridge, parameters, terms, gradient)
-        _border(inverse, used, codes, ridge, parameters[:first], terms)
+        if first + size == len(previous) + 1:
+            tolerance = PATH_TOLERANCE
+            _border(inverse, used, codes, ridge, parameters[:first], terms)
+        else:
+            tolerance = SKIPPING_TOLERANCE
+            _invert(_hessian(used, codes, ridge, parameters, terms), inverse)
         proposed = _multiply(inverse, gradient)
         for iteration in range(1, MAX_ITERATIONS):
-            if abs(dot(gradient, proposed)) < PATH_TOLERANCE:
+            if abs(dot(gradient, proposed)) < tolerance:
                 break
             step, change = proposed.copy(), gradient.copy()
             value = _descend(used, codes, ridge, parameters, terms, gradient, value, step)

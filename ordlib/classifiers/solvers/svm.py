@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ordlib._plumbing.compiled import compiled, compiled_fused, compiled_sum
-from ordlib.classifiers.solvers.kernel import add_feature, gaussian, unfold, width
+from ordlib.classifiers.solvers.kernel import add_features, gaussian, unfold, width
 
 _MOST_STEPS = 20_000_000
 _SLACK = 1e-11  # A coefficient this near its bound is at it.
@@ -192,8 +192,8 @@ def couple(n_replicas: int, gamma: float, h: float) -> np.ndarray:
 
 @compiled
 def path(
-    columns: np.ndarray, bounds: np.ndarray, gamma: float, h: float, ridge: float,
-    tolerance: float, tie: float, ordinal: bool,
+    columns: np.ndarray, sizes: np.ndarray, bounds: np.ndarray, gamma: float, h: float,
+    ridge: float, tolerance: float, tie: float, ordinal: bool,
 ) -> tuple[np.ndarray, bool]:  # fmt: skip
     """Return the class indices of new samples, shaped (sizes, samples), and whether all converged.
 
@@ -207,10 +207,11 @@ def path(
     packed, kernel = np.empty(len(distances)), np.empty((n_all, n_training))
     known, new = kernel[:n_training], kernel[n_training:]
     dual, quantiles, converged = np.zeros(bounds.shape), np.ones(2), True
-    calls = np.empty((len(columns), n_all - n_training), np.intp)
-    for size in range(len(columns)):
-        add_feature(columns[size], n_training, distances)
-        quantiles *= (size + 1) / max(size, 1)
+    calls = np.empty((len(sizes), n_all - n_training), np.intp)
+    for step, size in enumerate(sizes):
+        last_size = sizes[step - 1] if step else 0
+        add_features(columns[last_size:size], n_training, distances)
+        quantiles *= size / max(last_size, 1)
         current = gamma if gamma > 0 else width(distances[:n_pairs], quantiles)
         gaussian(distances, current, packed)
         unfold(packed, 1 + ridge, kernel)
@@ -224,10 +225,10 @@ def path(
             if ordinal:
                 solved, bias = replicated(kernel, coupling, bounds, dual, slope, reached)
                 decisions = products(coupling, products(new, dual))
-                closest = _count_positive(decisions, bias - tie, calls[size])
+                closest = _count_positive(decisions, bias - tie, calls[step])
             else:
                 solved = crammer_singer(kernel, bounds, dual, slope, reached)
-                closest = _take_largest(products(dual, new), tie, calls[size])
+                closest = _take_largest(products(dual, new), tie, calls[step])
             converged &= solved
             if closest > 3 * reached or reached <= tolerance or not solved:
                 break
