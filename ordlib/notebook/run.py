@@ -178,7 +178,8 @@ class Run:
             self.make_room(f"results/{name}.json")
         stem = kept if renew else self.folder / "results" / name
         store.save(stem, result, described)
-        return store.load(stem)  # So that a fresh result and a stored one are the same.
+        # A table is read back, so that a fresh one and a stored one have the same digits and types.
+        return store.load(stem) if renew or isinstance(result, pd.DataFrame) else result
 
     def show(self, name: str, *, alt: str = "") -> None:
         """Save the current figure under this name, and show it.

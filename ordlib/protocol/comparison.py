@@ -104,7 +104,7 @@ def compare(
     results = runner.run("Repeats", run_repeat, repeats, experiment)
     record = record_of(cohort, experiment, results, list(experiment.estimators))
     settings = describe(experiment.settings()) | {"repeats": repeats}
-    return Study(record, settings, archive.versions(), experiment.fingerprint)
+    return Study(record, settings, archive.versions(), experiment.fingerprint, experiment.notes)
 
 
 def record_of(

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, partial
 from operator import itemgetter
@@ -13,7 +14,7 @@ import pandas as pd
 from ordlib import measures, reject, stats
 from ordlib._plumbing import archive, display
 from ordlib._plumbing.text import counted
-from ordlib.notes import Note, codes
+from ordlib.notes import Note, cautions, codes
 from ordlib.study import inference, patients
 from ordlib.study.record import Record
 from ordlib.study.scoring import Scoring, first_best
@@ -35,17 +36,28 @@ class Study:
         The versions of ordlib and its main dependencies at the time.
     fingerprint : str
         The cohort's `Cohort.fingerprint`.
+    notes : list of Note
+        What weakens its tests, such as ``too-few-repeats``. Until it is saved, the cohort's too.
     """
 
     def __init__(
-        self, record: Record, settings: dict[str, Any], versions: dict[str, str], fingerprint: str
+        self,
+        record: Record,
+        settings: dict[str, Any],
+        versions: dict[str, str],
+        fingerprint: str,
+        notes: Iterable[Note] = (),
     ) -> None:
         self._record = record
-        self.settings, self.versions, self.fingerprint = settings, versions, fingerprint
         self._scoring = Scoring(record, settings["costs"], held_out=bool(settings.get("hold_out")))
+        self.settings = settings
+        self.versions = versions
+        self.fingerprint = fingerprint
+        self.notes = list(dict.fromkeys([*notes, *self._scoring.cautions]))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._record, self.settings, self.versions, self.fingerprint)
+        parts = self._record, self.settings, self.versions, self.fingerprint, self.notes
+        return type(self), parts
 
     def __repr__(self) -> str:
         record = self._record
@@ -68,12 +80,7 @@ class Study:
         best = board.drop_duplicates("classifier").set_index(["classifier", "ranking"])
         headings = {"mean": "balanced accuracy", "lower": "95% from", "upper": "to"}
         table = best[list(headings)].rename(columns=headings).round(2)
-        return display.card(f"Study: {verdict}", facts, table, self.notes)
-
-    @property
-    def notes(self) -> list[Note]:
-        """What weakens its intervals and tests: ``too-few-repeats`` or ``small-folds``."""
-        return self._scoring.cautions
+        return display.card(f"Study: {verdict}", facts, table, cautions(self.notes))
 
     @property
     def samples(self) -> list[str]:
@@ -311,9 +318,24 @@ class Study:
         figures = {"score": score, "optimism": luck, "corrected": score - direction * luck}
         return pd.Series(self._record.index().iloc[best].to_dict() | figures)
 
-    def rejection_curves(self, measure: str = "accuracy") -> pd.DataFrame:
-        """Return each classifier's curve and band, by `ordlib.reject.average` with the groups."""
-        return reject.average(self._grouped(), measure, costs=self.settings["costs"])
+    def rejection_curves(
+        self,
+        measure: str = "accuracy",
+        *,
+        classifier: str | None = None,
+        ranking: str | None = None,
+    ) -> pd.DataFrame:
+        """Return each classifier's curve and band, by `ordlib.reject.average` with the groups.
+
+        With a `classifier` or a `ranking`, only that one's are computed.
+        """
+        rows = self._grouped()
+        if classifier or ranking:
+            record = self._record
+            row, column = record.place(classifier, ranking)
+            rows = rows[rows["classifier"] == record.classifiers[row]]
+            rows = rows[rows["ranking"] == record.rankings[column]]
+        return reject.average(rows, measure, costs=self.settings["costs"])
 
     def rejection_relations(self, measure: str = "accuracy") -> pd.DataFrame:
         """Return how every two curves relate and where they cross: `ordlib.reject.relations`."""
