@@ -51,6 +51,9 @@ def test_a_cohort_has_its_study_s_sizes(name):
     if name in OESTROGEN:  # The values, the symbols and the sheet are joined rightly.
         receptor = cohort.by_symbol().expression["ESR1"]
         assert receptor.corr(cohort.sheet[OESTROGEN[name]].astype(str) == "1") > 0.5
+    checks = cohort.quality()
+    assert not checks["outlier"].any()
+    assert checks["duplicate_of"].notna().mean() <= (0.03 if name == "breast_hatzis" else 0)
     if name in EVENTS:
         assert cohort.sheet["event"].sum() == EVENTS[name]
         assert 5 < cohort.sheet["years"].max() < 15

@@ -19,7 +19,6 @@ FEWEST_GENES = 20
 #: The similarity of duplicates among thousands of genes, and that of two samples of one name.
 DUPLICATE, NAMESAKE = 0.7, 0.5
 
-_MOST_GENES = 1000  # More cost time, and tell no more.
 _FEWEST_VALUES = 5  # For a sample's profile to have a shape at all.
 _LARGEST = 1e15  # Its square is within the range of single precision.
 _COMPONENTS = 10
@@ -33,7 +32,7 @@ def check(expression: pd.DataFrame, batches: Any) -> pd.DataFrame:
     """
     values, ids = expression.to_numpy(), expression.index
     distance, outlier = distances(values, batches)
-    originals = united(ids, duplicates(values, batches, outlier))
+    originals = united(ids.tolist(), duplicates(values, batches, outlier))
     columns = {"distance": distance, "outlier": outlier, "original": originals, "namesake": ids}
     return pd.DataFrame(columns, ids)
 
@@ -143,7 +142,8 @@ def _telling(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     few = values[generator.permutation(rows)[:40]]
     above_lowest = few > np.fmin.reduce(few, initial=np.inf)
     expressed = np.flatnonzero(above_lowest.sum(axis=0) > len(few) / 2)
-    genes = np.sort(generator.permutation(expressed)[:_MOST_GENES])
+    count = np.clip(values.shape[1] // 3, 400, 1000)  # So that checking costs less than reading.
+    genes = np.sort(generator.permutation(expressed)[:count])
     drawn = values[np.ix_(rows, genes)]
     return drawn.clip(-_LARGEST, _LARGEST, out=drawn).astype(np.float32)
 
