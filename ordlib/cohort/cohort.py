@@ -130,7 +130,7 @@ class Cohort:
         sheet = sheet.reindex(self.labels.index)
         self.sheet = sheets.typed(sheet)
         self.groups = self._groups(given, groups)
-        self.batches = self._batches(given, batch, sheet)
+        self.batches = labelling.batches(given, batch, sheet)
         self.strata = self.batches
 
         self._set_expression(given, arranged.levels[arranged.codes >= 0])
@@ -158,21 +158,6 @@ class Cohort:
         labelling.refuse_lonely_classes(self.labels, filled)
         self.note(*findings.about_groups(filled, named.index[named.isna()]))
         return filled
-
-    def _batches(self, given: Given, batch: Any, sheet: pd.DataFrame) -> pd.Series | None:
-        if isinstance(batch, str) and batch:
-            raw = sheets.column(sheet, batch, "batch")
-        elif isinstance(batch, str) or batch is None:
-            return None
-        else:
-            raw = given.column(batch, "batches")
-        batches = labelling.named_alike(raw, self.labels.index, "batch")
-        unknown = batches.index[batches.isna()]
-        if len(unknown):
-            raise ValueError(
-                f"No batch is given for {listing(unknown)}. Fill it in, or leave them out."
-            )
-        return batches
 
     def _set_expression(self, given: Given, levels: np.ndarray) -> None:
         """Copy the kept samples' values, question them, and transform them."""
@@ -385,13 +370,8 @@ class Cohort:
     def _repr_html_(self) -> str:
         n_samples, n_features = self.expression.shape
         title = f"Cohort of {counted(n_samples, 'sample')} and {counted(n_features, 'feature')}"
-        rows = {"samples": self.labels.value_counts(sort=False)}
-        if self.groups is not None:
-            rows["patients"] = self.groups.groupby(self.labels, observed=False).nunique()
-        if self.batches is not None and self.batches.nunique() <= 12:
-            for name, labels in self.labels.groupby(self.batches, sort=False):
-                rows[f"in {name}"] = labels.value_counts(sort=False)
-        return card(title, table=pd.DataFrame(rows).T, notes=self.notes)
+        sizes = labelling.sizes(self.labels, self.groups, self.batches)
+        return card(title, table=sizes, notes=self.notes)
 
     def _patients(self) -> pd.Series:
         """Return each sample's group, or its own id."""

@@ -8,7 +8,7 @@ import pandas as pd
 from ordlib._plumbing.text import as_list, counted, fold, is_missing, listing, text
 from ordlib.cohort import joining
 from ordlib.cohort.given import Given
-from ordlib.cohort.sheet import kept
+from ordlib.cohort.sheet import column, kept
 from ordlib.scales.ordering import Arrangement
 
 SMALLEST_CLASS = 3
@@ -90,6 +90,33 @@ def named_alike(raw: pd.Series, samples: pd.Index, default_name: str) -> pd.Seri
     first: dict[str, str] = {}
     names = [None if is_missing(one) else first.setdefault(fold(one), text(one)) for one in raw]
     return pd.Series(names, raw.index, dtype="str", name=text(raw.name) or default_name)
+
+
+def batches(given: Given, batch: Any, sheet: pd.DataFrame) -> pd.Series | None:
+    """Return the batch of each of the sheet's samples. `batch` is a column's name, or the cells."""
+    if batch is None or (isinstance(batch, str) and not batch):
+        return None
+    raw = (
+        column(sheet, batch, "batch") if isinstance(batch, str) else given.column(batch, "batches")
+    )
+    named = named_alike(raw, sheet.index, "batch")
+    unknown = named.index[named.isna()]
+    if len(unknown):
+        raise ValueError(
+            f"No batch is given for {listing(unknown)}. Fill it in, or leave them out."
+        )
+    return named
+
+
+def sizes(labels: pd.Series, groups: pd.Series | None, batches: pd.Series | None) -> pd.DataFrame:
+    """Count each class's samples, its patients, and its samples in each of a few batches."""
+    rows = {"samples": labels.value_counts(sort=False)}
+    if groups is not None:
+        rows["patients"] = groups.groupby(labels, observed=False).nunique()
+    if batches is not None and batches.nunique() <= 12:
+        for name, own in labels.groupby(batches, sort=False):
+            rows[f"in {name}"] = own.value_counts(sort=False)
+    return pd.DataFrame(rows).T
 
 
 def earlier_twins(sets: pd.Series, owners: pd.Series) -> pd.Series:

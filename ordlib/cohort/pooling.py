@@ -78,7 +78,7 @@ def pool(cohorts: Mapping[str, Cohort]) -> Cohort:
         left_out=pd.concat([part.left_out for part in given], ignore_index=True),
         notes=[about_genes, *_about_studies(parts, classes, places)],
     )
-    _find_patients(pooled, list(parts.values()))
+    pooled.groups, pooled._checks = _patients(list(parts.values()), studies, strata)
     pooled.note(*pooled._about_samples())
     return pooled
 
@@ -151,40 +151,41 @@ def _one_scale(parts: dict[str, Cohort], scale: str) -> tuple[list[Any], dict[st
     )
 
 
-def _find_patients(pooled: Cohort, parts: list[Cohort]) -> None:
-    """Carry over each study's patients and checks, and add what only two studies can show."""
-    ids = pooled.labels.index
-    checks = pd.concat([part._checks for part in parts]).set_axis(ids)
+def _patients(
+    parts: list[Cohort], studies: pd.Series, strata: np.ndarray
+) -> tuple[pd.Series | None, pd.DataFrame]:
+    """Return the pool's groups and checks: each study's own, and what only two studies can show."""
+    checks = pd.concat([part._checks for part in parts]).set_axis(studies.index)
+    outlier = checks["outlier"].to_numpy()
     patients = np.concatenate([part._patients() for part in parts])
     own_ids = np.concatenate([part.labels.index for part in parts])
-    starts = np.cumsum([0, *(len(part.labels) for part in parts)])
+    numbers = studies.factorize()[0]
 
-    alike: Pairs = []
-    same: Pairs = []
-    namesakes: Pairs = []
-    for one, other in combinations(range(len(parts)), 2):
-        rows = np.r_[starts[one] : starts[one + 1], starts[other] : starts[other + 1]]
-        genes = parts[one].expression.columns.intersection(parts[other].expression.columns)
-        values = np.vstack([parts[one].expression[genes], parts[other].expression[genes]])
-        outlier = checks["outlier"].to_numpy()[rows]
-        vectors = quality.profiles(values, pooled.strata.iloc[rows], outlier)
-        n_first = len(parts[one].labels)
+    same_values: Pairs = []
+    same_name: Pairs = []
+    same_patient: Pairs = []
+    for (one, first), (other, second) in combinations(enumerate(parts), 2):
+        rows = np.flatnonzero(np.isin(numbers, [one, other]))
+        n_first = len(first.labels)
+        genes = first.expression.columns.intersection(second.expression.columns)
+        values = np.vstack([first.expression[genes], second.expression[genes]])
+        vectors = quality.profiles(values, strata[rows], outlier[rows])
         for earlier, later in quality.alike(vectors):
             if earlier < n_first <= later:
-                alike.append((rows[earlier], rows[later]))
+                same_values.append((rows[earlier], rows[later]))
         limit = quality.limit(quality.NAMESAKE, vectors.shape[1])
         for earlier, later in _namesakes([own_ids[rows], patients[rows]], n_first):
-            matching = vectors[earlier] @ vectors[later] > limit
-            (same if matching else namesakes).append((rows[earlier], rows[later]))
+            same_name.append((rows[earlier], rows[later]))
+            if vectors[earlier] @ vectors[later] > limit:
+                same_patient.append((rows[earlier], rows[later]))
 
-    studies = pooled.batches.to_numpy()
-    checks["original"] = quality.united(studies + "/" + checks["original"], alike + same)
-    checks["namesake"] = quality.united(studies + "/" + checks["namesake"], namesakes + same)
-    pooled._checks = checks
-    pooled.groups = None
-    if same or any(part.groups is not None for part in parts):
-        groups = quality.united(studies + "/" + patients, same)
-        pooled.groups = pd.Series(groups, ids, "str", "group")
+    prefix = studies + "/"
+    checks["original"] = quality.united(prefix + checks["original"], same_values + same_patient)
+    checks["namesake"] = quality.united(prefix + checks["namesake"], same_name)
+    if not same_patient and all(part.groups is None for part in parts):
+        return None, checks
+    groups = quality.united(prefix + patients, same_patient)
+    return pd.Series(groups, studies.index, "str", "group"), checks
 
 
 def _namesakes(kinds: list[np.ndarray], n_first: int) -> Pairs:
