@@ -1,4 +1,4 @@
-"""Pictures of the reject option: curves, and the lead of one over another."""
+"""Pictures of the reject option: curves, and the paired difference of two."""
 
 from itertools import cycle
 
@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from ordlib.plots.style import classifier_colour
-from ordlib.reject.crossings import STANDARD_ERRORS, relation
+from ordlib.reject.crossings import LEAST_LEAD, STANDARD_ERRORS, relation
 from ordlib.reject.tables import measure_of
 
 __all__ = ["curves", "frame", "lead"]
@@ -18,7 +18,7 @@ _TITLES = {
     "distance": "Mean distance of the calls kept (grades)",
     "far_misses": "Far misses among the calls kept",
     "m_cd": "m_cd of the calls kept",
-    "lead": "Lead (points)",
+    "lead": "Difference (points)",
 }
 
 
@@ -76,7 +76,9 @@ def lead(
     up_to: float = 0.9,
     title: str = "",
 ) -> Axes:
-    """Draw one curve's lead over another, with the noise and crossings that `relation` sees.
+    """Draw one curve minus another, with the noise and crossings that `relation` sees.
+
+    The line is heavy where the difference is clear.
 
     Parameters
     ----------
@@ -86,12 +88,16 @@ def lead(
         As for `curves`.
     """
     ax = ax or plt.gca()
-    points, noise = 100 * difference.loc[:up_to], 100 * STANDARD_ERRORS * error.loc[:up_to]
+    points = 100 * difference.loc[:up_to]
+    noise = 100 * STANDARD_ERRORS * error.loc[:up_to]
+    clear = points.abs() > noise.clip(lower=100 * LEAST_LEAD)
+    band = f"{STANDARD_ERRORS} standard errors"
     ax.axhline(0, color="0.4", lw=0.8)
-    ax.fill_between(points.index, points - noise, points + noise, color="0.85", lw=0)
-    ax.plot(points, color="black", lw=1.4, label="mean lead")
+    ax.fill_between(points.index, points - noise, points + noise, color="0.88", lw=0, label=band)
+    ax.plot(points, color="black", lw=0.9, label="our mean difference")
+    ax.plot(points.where(clear), color="black", lw=2.8, label="where it is clear")
     for crossing in relation(difference, error, up_to).crossings:
-        ax.plot(crossing.rejection, 0, "o", color="black", label="our crossing")
+        ax.plot(crossing.rejection, 0, "o", color="black", label="a clear crossing")
     return frame(ax, up_to, measure="lead", title=title)
 
 
@@ -99,7 +105,7 @@ def frame(ax: Axes, up_to: float = 1, *, measure: str = "accuracy", title: str =
     """Label a plot of a measure against the rate of rejection, from 0 to `up_to`."""
     ax.set(xlim=(0, up_to), xlabel="Calls rejected", ylabel=_TITLES[measure], title=title)
     if measure not in ("distance", "lead"):
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.grid(True)
     return ax
