@@ -1,9 +1,13 @@
 """Expression values with what is known of them, on their way from a file to a cohort or a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
+import numpy as np
 import pandas as pd
 
+from ordlib import preprocess
+from ordlib._plumbing.text import listing
 from ordlib.notes import Note
 
 
@@ -20,13 +24,15 @@ class Matrix:
     sheet : DataFrame or None
         What else the source says of the samples.
     batches, depths : Series or None
-        Each sample's batch, and its number of reads once counts are transformed.
+        Each sample's finest batch, and its number of reads once counts are transformed.
     transform : str
         The transform that `values` have been through.
     source : str
         What to call the source in a message.
     notes : tuple of Note
         What was set aside, and what to beware of.
+    studies : Series or None
+        In a pool, each sample's study.
     """
 
     values: pd.DataFrame
@@ -37,8 +43,43 @@ class Matrix:
     transform: str = "none"
     source: str = "the expression"
     notes: tuple[Note, ...] = ()
+    studies: pd.Series | None = None
 
     @property
     def expression(self) -> pd.DataFrame:
         """The `values`, under the name that a `Cohort` has for them."""
         return self.values
+
+    def noting(self, *notes: Note) -> Self:
+        """Return the matrix with more notes."""
+        return replace(self, notes=(*self.notes, *notes))
+
+
+def on_scale(matrix: Matrix, transform: str, share: float = 1.0) -> Matrix:
+    """Return new samples after one of `ordlib.preprocess.TRANSFORMS`.
+
+    For ``"log-cpm"``, the features hold this `share` of each library. `depths` are their sums, and
+    the values of an empty library become missing.
+    """
+    if transform == "none":
+        return matrix
+    samples, features = matrix.values.axes
+    values = np.array(matrix.values, dtype=float, order="C")
+    if transform == "log-cpm":
+        # Counts per million of logarithms are all middling, which no range would give away.
+        logged = samples[preprocess.looks_logged(values)]
+        if len(logged):
+            raise ValueError(
+                f"The values of {listing(logged, 5)} in {matrix.source} look like logarithms. "
+                "Give raw counts: the model applies log-cpm itself."
+            )
+        depths = pd.Series([np.nansum(counts) for counts in values], samples, name="reads")
+        matrix = replace(matrix, depths=depths)
+        empty = (depths == 0).to_numpy()
+        values[empty] = 1
+        preprocess.transform_in_place(values, transform, samples, features, share)
+        values[empty] = np.nan
+    else:
+        preprocess.transform_in_place(values, transform, samples, features)
+    table = pd.DataFrame(values, samples, features, copy=False)
+    return replace(matrix, values=table, transform=transform)

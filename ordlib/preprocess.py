@@ -55,22 +55,26 @@ def transform(expression: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def transform_in_place(
-    values: np.ndarray, name: str, samples: Sequence[str], features: Sequence[str]
+    values: np.ndarray, name: str, samples: Sequence[str], features: Sequence[str], share: float = 1
 ) -> None:
-    """Overwrite a matrix with its transform; the names are for messages."""
+    """Overwrite a matrix with its transform. Counts hold this `share` of their libraries."""
     if name == "none":
         return
     if name == "log-cpm":
         for sample, counts in zip(samples, values, strict=True):
-            if (negative := np.flatnonzero(counts < 0)).size:
+            negative = np.flatnonzero(counts < 0)
+            if negative.size:
                 raise ValueError(
                     f"transform='log-cpm' is for counts, but sample '{sample}' has "
                     f"{counts[negative[0]]:g} for '{features[negative[0]]}'. "
                     "If the values are logarithms already, use transform='none'."
                 )
-            if not (total := np.nansum(counts)) > 0:
+            total = np.nansum(counts)
+            if total == np.inf:
+                raise ValueError(f"Sample '{sample}' has an infinite count. Correct it.")
+            if not total > 0:
                 raise ValueError(f"Sample '{sample}' has no counts at all. Remove it.")
-            counts *= 1e6 / total
+            counts *= 1e6 * share / total
     np.maximum(values, 0, out=values)
     values += 1
     np.log2(values, out=values)

@@ -1,12 +1,14 @@
 """Simulated patients, and other laboratories' ways of measuring them."""
 
 import warnings
+from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from ordlib import Cohort, train
+from ordlib.notes import codes
 
 GENES = [f"gene_{number}" for number in range(120)]
 QUICK = {"outer_folds": 3, "inner_folds": 2}
@@ -16,11 +18,11 @@ def patients(n, seed, shares=(0.3, 0.4, 0.3), noise=0.5):
     """Log values and grades from 1. Half of the genes follow a severity that the grade reflects."""
     genes, generator = np.random.default_rng(0), np.random.default_rng([seed, 1])
     levels, effects = genes.uniform(5, 11, 120), genes.normal(0, 0.6, 120) * (np.arange(120) < 60)
-    codes = generator.permutation(np.searchsorted(np.cumsum(shares), (np.arange(n) + 0.5) / n))
-    severity = codes + generator.normal(0, noise, n)
+    grades = generator.permutation(np.searchsorted(np.cumsum(shares), (np.arange(n) + 0.5) / n))
+    severity = grades + generator.normal(0, noise, n)
     values = levels + np.outer(severity, effects) + generator.normal(0, 0.6, (n, 120))
     ids = [f"patient_{seed}_{number}" for number in range(n)]
-    return pd.DataFrame(values, ids, GENES), pd.Series(codes + 1, ids)
+    return pd.DataFrame(values, ids, GENES), pd.Series(grades + 1, ids)
 
 
 def elsewhere(table, shift=3.0):
@@ -39,6 +41,20 @@ def quietly(function, *arguments, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         return function(*arguments, **options)
+
+
+@contextmanager
+def warns(*expected):
+    """Expect warnings of these codes, among any others."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    assert set(codes(warning.message.args[0] for warning in caught)) >= set(expected)
+
+
+def found(fitted, samples, **options):
+    """The codes of what `predict` notes of these samples."""
+    return codes(quietly(fitted.predict, samples, **options).attrs["notes"])
 
 
 def same(actual, expected, tolerance=1e-9):

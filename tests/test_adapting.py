@@ -1,17 +1,17 @@
 """A model in another laboratory: adapting it, evaluating it, and batches."""
 
 import zipfile
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from laboratories import GENES, QUICK, covered, elsewhere, model, patients, quietly, same
+from laboratories import GENES, QUICK, covered, elsewhere, model, patients, quietly, same, warns
 from sklearn.ensemble import RandomForestClassifier
 
 from ordlib import Cohort, Model, measures, train
 from ordlib.classifiers import LABELS, make
+from ordlib.notes import Note, codes
 from ordlib.protocol.adapting import adapted
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:The model was adapted without labels")
@@ -30,7 +30,7 @@ def test_every_classifier_adapts_saves_and_grades_one_at_a_time(label, labels, t
     original = model(label)
     before, kept = quietly(original.predict, NEW), original.genes[::2] + GENES[-2:-1]
     local = quietly(original.adapt, elsewhere(REFERENCE)[list(set(kept))], labels)
-    assert ("So little of the model" in " ".join(local.cautions)) == (len(local.genes) < 3)
+    assert ("little-left" in codes(local.cautions)) == (len(local.genes) < 3)
     calls = quietly(local.predict, elsewhere(NEW))
     assert accuracy(calls) > accuracy(before) - 0.12
     same(quietly(original.predict, NEW), before)
@@ -59,7 +59,7 @@ def test_offsets_gains_and_letter_case_make_no_difference():
 
 
 def test_absent_genes_do_not_shrink_the_score_and_compare_adapts_alike():
-    grader, training = model()._grader, patients(120, 0)
+    grader, training = model()._grader.predictor, patients(120, 0)
     part = NEW.copy()
     part[[gene for gene in GENES if gene not in GENES[::5]]] = np.nan
     predictor = adapted(grader, training[0].to_numpy(), training[1].to_numpy() - 1, part.to_numpy())
@@ -80,13 +80,13 @@ def test_absent_genes_do_not_shrink_the_score_and_compare_adapts_alike():
 
 def test_without_labels_nothing_is_promised_and_every_result_says_so():
     original = model("PANEL", cutoff=3)
-    mine = replace(original, notes=[*original.notes, "A note of the user's."])
-    with pytest.warns(UserWarning, match="mix of grades"):
+    mine = original.with_notes(Note("A note of the user's."))
+    with warns("adapted-without-labels"):
         local = mine.adapt(REFERENCE).adapt(elsewhere(REFERENCE))
     assert local.promises == {} and local.thresholds == original.thresholds
     validation = quietly(local.evaluate, Cohort(elsewhere(NEW), TRUTH))
-    for notes in (local.notes, local.cautions, validation.notes, [str(local.formula())]):
-        assert sum("mix of grades" in note for note in notes) == 1
+    for notes in (local.notes, local.cautions, validation.notes, local.formula().notes):
+        assert codes(notes).count("adapted-without-labels") == 1
     assert "without labels" in repr(local) and "A note of the user's." in local.notes
 
 
@@ -104,7 +104,7 @@ def test_thirty_labels_bring_back_the_coverage_under_another_mix():
 
 def test_a_grade_that_the_references_lack_is_still_covered():
     reference, known = patients(30, 4, (0.5, 0.5, 0))
-    with pytest.warns(UserWarning, match="No reference has grade '3'"):
+    with warns("grade-without-references"):
         local = model().adapt(reference, known)
     assert covered(quietly(local.predict, NEW), TRUTH)[TRUTH == 3].mean() > 0.9
 
@@ -115,9 +115,9 @@ def test_labels_refit_each_threshold_or_say_that_its_promise_is_gone():
     assert many.promises == original.promises and many.thresholds != original.thresholds
     few = quietly(original.adapt, REFERENCE[:14], KNOWN)
     assert few.promises == {"coverage": 0.9} and few.thresholds == original.thresholds
-    assert sum("is gone" in note for note in few.cautions) == 3
+    assert codes(few.cautions) == ["promise-gone"] * 3
     strict = quietly(model(coverage=0.99).adapt, REFERENCE, KNOWN)
-    assert strict.promises == {"coverage": 40 / 41} and "is gone" in strict.cautions[0]
+    assert strict.promises == {"coverage": 40 / 41} and codes(strict.cautions) == ["promise-gone"]
 
 
 def test_ct_values_are_refused_and_minus_delta_ct_works():
@@ -125,7 +125,7 @@ def test_ct_values_are_refused_and_minus_delta_ct_works():
     ct, new = (35 - table[panel.genes] for table in (REFERENCE, NEW))
     with pytest.raises(ValueError, match="minus delta Ct"):
         panel.adapt(ct, KNOWN)
-    with pytest.warns(UserWarning, match="minus delta Ct"):
+    with warns("ct-values"):
         panel.adapt(ct)
     assert accuracy(quietly(panel.adapt(20 - ct, KNOWN).predict, 20 - new)) > 0.65
 
@@ -154,7 +154,8 @@ def test_a_format_1_model_evaluates_but_must_be_trained_again_to_adapt():
         old.adapt(folder / "samples.csv")
     calls = old.predict(folder / "samples.csv")["prediction"]
     validation = old.evaluate(folder / "samples.csv", calls)
-    assert validation.scores.loc["accuracy", "value"] == 1 and "cannot tell" in validation.notes[-1]
+    assert validation.scores.loc["accuracy", "value"] == 1
+    assert validation.notes[-1].code == "training-samples-unknown"
 
 
 def test_a_laboratory_has_its_own_transform(tmp_path):
@@ -172,11 +173,11 @@ def test_a_laboratory_has_its_own_transform(tmp_path):
 def test_evaluate_measures_what_predict_calls_and_counts_the_rest():
     table = NEW[:100].copy()
     table.iloc[:3] += 30
-    cohort = Cohort(table, "G" + TRUTH[:100].astype(str))
-    with pytest.warns(UserWarning, match="[Nn]ot (be )?graded"):
+    cohort = quietly(Cohort, table, "G" + TRUTH[:100].astype(str))
+    with warns("not-graded", "not-scored"):
         validation = model(rejection=0.3).evaluate(cohort)
     assert validation.counts == {"samples": 100, "graded": 97, "not_graded": 3, "reused": 0}
-    assert len(validation.calls) == 100 and "3 of the 100" in validation.notes[-1]
+    assert len(validation.calls) == 100
     calls, truth = model(rejection=0.3).predict(table[3:]), TRUTH[3:100]
     right, held = calls["prediction"].astype(int) == truth, covered(calls, truth)
     np.testing.assert_array_equal(validation.confusion, pd.crosstab(truth, calls["prediction"]))
@@ -212,7 +213,7 @@ def test_samples_whose_labels_were_seen_are_left_out(label, tmp_path):
     table = pd.concat([training[:10].round(5), REFERENCE, NEW[:20]])[local.genes[::-1]]
     truth = pd.concat([known[:10], KNOWN, TRUTH[:20]])
     cohort = Cohort(table.reset_index(drop=True), truth.to_numpy())
-    with pytest.warns(UserWarning, match="35 of the 70 labelled samples were used"):
+    with warns("reused"):
         validation = Model.load(path).evaluate(cohort)
     assert validation.calls.index.tolist() == [str(row) for row in range(35, 70)]
     with pytest.raises(ValueError, match="were used to train"):

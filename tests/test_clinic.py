@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from laboratories import GENES, QUICK, covered, elsewhere, model, patients, quietly, same
+from laboratories import GENES, QUICK, covered, elsewhere, model, patients, quietly, same, warns
 from scipy.special import expit
 
 from ordlib import Cohort, Model, reject, train
@@ -174,21 +174,22 @@ def test_per_grade_ranges_hold_a_rare_grade():
 
 def test_a_grade_too_rare_for_its_own_limit_is_in_every_range():
     cohort = quietly(Cohort, *patients(70, 0, (0.5, 0.4, 0.1)))
-    with pytest.warns(UserWarning, match="fewer of '3', so every range reaches it"):
+    with warns("too-few-for-coverage"):
         fitted = train(cohort, "PANEL", per_grade=True, **QUICK)
     assert (fitted.predict(NEW[:50])["highest"] == 3).all()
 
 
 def test_a_model_no_better_than_chance_says_so_wherever_it_goes(tmp_path):
     table, grades = patients(90, 0)
-    with pytest.warns(UserWarning, match="Do not rely on this model"):
+    with warns("no-better-than-chance"):
         train(Cohort(table[GENES[60:]], grades), "NB", max_features=5, **QUICK).save(
             tmp_path / "a.model"
         )
     loaded = Model.load(tmp_path / "a.model")
     local = quietly(loaded.adapt, NEW[:40])
     for notes in (loaded.cautions, local.notes, quietly(local.evaluate, NEW[:40], TRUTH).notes):
-        assert "not clearly better than chance" in notes[0]
+        assert notes[0].code == "no-better-than-chance"
+    assert not loaded.reliable and not local.reliable and model().reliable
     assert model().cautions == [] and model().out_of_fold["p_chance"] < 1e-6
 
 

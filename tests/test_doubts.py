@@ -1,12 +1,11 @@
 """What `predict` finds in new data: genes under other ids, odd samples, and other laboratories."""
 
-import warnings
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from laboratories import GENES, QUICK, elsewhere, model, patients, quietly, same
+from laboratories import GENES, QUICK, elsewhere, found, model, patients, quietly, same
 
 from ordlib import Cohort, Model, train
 
@@ -16,11 +15,8 @@ NEW, TRUTH = patients(600, 1)
 GRADES = np.repeat([1, 2, 3], 20)
 
 
-def said(fitted, table):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        fitted.predict(table)
-    return " ".join(str(warning.message) for warning in caught)
+def reason(fitted, sample):
+    return quietly(fitted.predict, sample)["reason"].item()
 
 
 def faint(seed):
@@ -54,14 +50,14 @@ def test_an_empty_or_logged_sample_is_not_graded_even_alone(label, change):
 
 def test_a_failed_assay_of_only_a_panels_genes_is_not_graded():
     panel = train(Cohort(faint(0), GRADES), "PANEL", max_features=5, **QUICK)
-    assert "every gene has the same value" in said(panel, 0 * faint(1)[panel.genes][:1])
+    assert reason(panel, 0 * faint(1)[panel.genes][:1]).startswith("no signal")
 
 
 def test_a_sample_is_judged_by_the_genes_that_decide_its_call():
     fitted, sample = model(), NEW[:1]
-    order = fitted.symbols.index[np.argsort(-abs(fitted._profile.weights))]
-    assert "unlike any known" in said(fitted, sample + 6 * sample.columns.isin(order[:25]))
-    assert said(fitted, sample + 6 * sample.columns.isin(order[-25:])) == ""
+    order = fitted.signature().index
+    assert reason(fitted, sample + 6 * sample.columns.isin(order[:25])).startswith("unlike")
+    assert reason(fitted, sample + 6 * sample.columns.isin(order[-25:])) == ""
 
 
 def test_shallow_and_empty_libraries_keep_their_rows_and_are_not_graded():
@@ -77,9 +73,9 @@ def test_tpm_given_as_counts_draws_a_warning_unless_the_model_was_trained_on_it(
         per_length = table / np.random.default_rng(0).uniform(1, 2, 100)
         return per_length.div(per_length.sum(axis=1) / 1e6, axis=0)
 
-    assert "as TPM do" in said(counting(), tpm(counts(1))[:1])
+    assert "tpm-for-counts" in found(counting(), tpm(counts(1))[:1])
     own = train(quietly(Cohort, tpm(counts(0)), GRADES, transform="log-cpm"), "PANEL", **QUICK)
-    assert said(own, tpm(counts(1))) == ""
+    assert found(own, tpm(counts(1))) == []
 
 
 def test_a_model_of_a_subset_of_counts_takes_whole_libraries():
@@ -95,17 +91,16 @@ def test_another_laboratory_draws_a_warning_and_one_grade_does_not(label, size):
     """Among ten genes a shift must be larger, or chance would often give one."""
     fitted, shift = model(label), np.random.default_rng(0).normal(0, size, 120)
     batches = [NEW[grade == TRUTH][at : at + 20] for grade in (1, 2, 3) for at in range(0, 160, 20)]
-    assert np.mean(["differ together" in said(fitted, batch) for batch in batches]) <= 0.05
-    assert all("differ together" in said(fitted, batch + shift) for batch in batches[::3])
-    assert "differ together" not in said(fitted, NEW[TRUTH == 3])
+    assert np.mean(["shifted" in found(fitted, batch) for batch in batches]) <= 0.05
+    assert all("shifted" in found(fitted, batch + shift) for batch in batches[::3])
+    assert "shifted" not in found(fitted, NEW[TRUTH == 3])
     calls = quietly(fitted.predict, NEW[:20] + shift)
     same(quietly(fitted.predict, (NEW + shift)[3:4]), calls[3:4])
-    assert "`model.adapt`" in calls.attrs["notes"][-1]
 
 
 def test_an_adapted_model_knows_its_own_laboratory():
     local = quietly(model().adapt, elsewhere(NEW[:30]))
-    assert said(local, elsewhere(NEW[30:70])) == "" and "adapt" in said(local, NEW[30:70])
+    assert found(local, elsewhere(NEW[30:70])) == [] and "not-graded" in found(local, NEW[30:70])
 
 
 def test_genes_are_found_under_other_ids_and_the_ways_are_counted(tmp_path):
@@ -120,8 +115,8 @@ def test_genes_are_found_under_other_ids_and_the_ways_are_counted(tmp_path):
     ways = "1 by their exact id, 1 without the Ensembl version, 1 in another letter case, 2 through"
     with pytest.warns(UserWarning, match=ways):
         same(fitted.predict(tmp_path / "new.csv"), fitted.predict(new.set_axis(ours, axis=1)))
-    assert "1389_at (MME)" in str(fitted.formula())
-    with pytest.raises(ValueError, match=r"1389_at \(MME\)"):
+    assert "MME (1389_at)" in str(fitted.formula())
+    with pytest.raises(ValueError, match=r"MME \(1389_at\)"):
         fitted.predict(new.set_axis(ours, axis=1).iloc[:, :3])
 
 

@@ -1,9 +1,9 @@
-import warnings
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
+from laboratories import quietly, same, warns
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -12,6 +12,8 @@ from ordlib import Cohort, Model, train
 from ordlib.classifiers import LABELS, make
 from ordlib.datasets.simulated import expression_like
 from ordlib.plots import calls as call_plots
+from ordlib.protocol.experiment import Experiment, cross_validate
+from ordlib.protocol.recipe import Recipe
 from ordlib.reject import ranges
 
 pytestmark = pytest.mark.filterwarnings(
@@ -41,16 +43,6 @@ def new(n=20):
 @cache
 def trained(label):
     return train(training(), label, rejection=0.2, **QUICK)
-
-
-def same(actual, expected):
-    pd.testing.assert_frame_equal(actual, expected, rtol=0, atol=1e-9)
-
-
-def quietly(function, *arguments, **options):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return function(*arguments, **options)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -116,7 +108,8 @@ def test_every_label_grades_saves_and_loads(label, tmp_path):
     model = trained(label)
     calls = model.predict(new())
     assert list(calls) == [
-        *("prediction", "p_1", "p_2", "p_3", "p_4", "lowest", "highest", "abstain", "reason")
+        *("prediction", "p_1", "p_2", "p_3", "p_4", "lowest", "highest", "abstain", "reason"),
+        "score",
     ]
     np.testing.assert_allclose(calls.filter(like="p_").sum(axis=1), 1)
     assert (calls["lowest"] <= calls["prediction"]).all()
@@ -130,10 +123,13 @@ def test_every_label_grades_saves_and_loads(label, tmp_path):
     assert loaded.settings == model.settings and repr(loaded) == repr(model)
 
 
-def test_a_sparse_model_gives_what_its_estimator_gives_on_all_genes():
-    model = trained("ENET")
+@pytest.mark.parametrize("label", ["ENET", "PANEL"])
+def test_a_sparse_model_gives_what_its_estimator_gives_on_all_genes(label):
+    model, cohort = trained(label), training()
     assert 0 < len(model.genes) < 60
-    expected = model._grader.estimator.predict_proba(new().to_numpy())
+    recipe = Recipe.of(cohort, 2, max_features=12)
+    final = cross_validate(Experiment.of(cohort, [label], ["monotonous"], recipe, 2, 0))[1]
+    expected = final.estimator.predict_proba(new().to_numpy())
     np.testing.assert_allclose(model.predict(new()[model.genes]).filter(like="p_"), expected)
 
 
@@ -162,8 +158,9 @@ def test_few_absent_genes_are_imputed_and_many_refused():
     expected = model.predict(new().assign(**{gene: training().expression[gene].mean()}))
     with pytest.warns(UserWarning) as caught:
         same(model.predict(new().drop(columns=gene)), expected)
-    assert [gene in str(warning.message) for warning in caught] == [True]
-    with pytest.warns(UserWarning, match="20 missing values"):
+    assert [warning.message.args[0].code for warning in caught] == ["absent-genes"]
+    assert gene in str(caught[0].message)
+    with warns("missing-values"):
         same(model.predict(new().assign(**{gene: np.nan})), expected)
     with pytest.raises(ValueError, match=r"of the model's \d+ genes, namely 'monotone_"):
         model.predict(new().drop(columns=model.genes[::2]))
@@ -264,14 +261,14 @@ def test_replicates_of_noise_get_wide_ranges():
 
 def test_six_samples_cannot_certify(tmp_path):
     cohort = quietly(Cohort, new(6), [1, 1, 1, 2, 2, 2])
-    with pytest.warns(UserWarning, match="6 patients cannot certify a coverage of 90%.* takes 9"):
+    with warns("too-few-for-coverage"):
         train(cohort, "NB").save(tmp_path / "six.model")
     calls = Model.load(tmp_path / "six.model").predict(cohort)
     assert (calls["lowest"] == 1).all() and (calls["highest"] == 2).all()
 
 
 def test_a_model_with_no_genes_says_so(tmp_path):
-    with pytest.warns(UserWarning, match="No gene improved"):
+    with warns("no-genes"):
         train(training(), make("ENET", n_alphas=1), **QUICK).save(tmp_path / "empty.model")
     model = Model.load(tmp_path / "empty.model")
     assert model.genes == [] and model.predict(new())["prediction"].nunique() == 1

@@ -51,7 +51,7 @@ def test_saved_models_still_give_their_calls_and_can_be_saved_again(name, tmp_pa
     model = Model.load(MODELS / f"{name}.model")
     assert_known_calls(model, name)
     model.save(tmp_path / "again.model")
-    assert archive.read(tmp_path / "again.model", "Model")[0]["format_version"] == 2
+    assert archive.read(tmp_path / "again.model", "Model")[0]["format_version"] == 3
     assert_known_calls(Model.load(tmp_path / "again.model"), name)
 
 
@@ -60,7 +60,10 @@ def test_saved_models_still_give_their_calls_and_can_be_saved_again(name, tmp_pa
     [("SVM", {"ridge": 0, "tie_": 0}), ("OSVM", {"tie_": 0}), ("POLR", {"call": "probable"})],
 )
 def test_format_1_keeps_the_rules_of_its_time(name, expected):
-    assert vars(Model.load(MODELS / f"{name}.model")._grader.estimator).items() >= expected.items()
+    assert (
+        vars(Model.load(MODELS / f"{name}.model")._grader.predictor.estimator).items()
+        >= expected.items()
+    )
 
 
 def test_a_saved_auto_keeps_its_own_share_of_the_cuts(monkeypatch):
@@ -123,7 +126,7 @@ def test_damaged_newer_and_other_files_are_refused(tmp_path):
         with pytest.raises(ValueError, match=r"saved\.model is damaged"):
             Model.load(path)
     for old, new, message in [
-        ('"format_version": 2', '"format_version": 3', "newer ordlib"),
+        ('"format_version": 3', '"format_version": 4', "newer ordlib"),
         ('"kind": "Model"', '"kind": "Study"', "holds a Study"),
         ('"classifier": "POLR"', '"classifier": "os.system"', "Unknown classifier"),
         ('"thresholds_":', '"cuts_":', "POLR lacks .?thresholds_"),

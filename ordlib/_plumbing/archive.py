@@ -78,10 +78,12 @@ def read(path: StrPath, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray
     ValueError
         If the file is damaged, holds another kind of thing, or has a newer format.
     """
-    name = (path := _file(path)).name
+    path = _file(path)
+    name = path.name
     with refusing_damage(path, kind), zipfile.ZipFile(path) as archive:
         header = json.loads(archive.read("header.json"))
-        found, newer = header["kind"], header["format_version"] > FORMAT_VERSION
+        found = header["kind"]
+        newer = header["format_version"] > FORMAT_VERSION
         upgrade(header)
         arrays = {
             member.removesuffix(".npy"): np.lib.format.read_array(archive.open(member))
@@ -111,7 +113,9 @@ def refusing_damage(path: StrPath, kind: str) -> Iterator[None]:
         AttributeError,
         EOFError,
         LookupError,
+        MemoryError,  # An array whose header gives a size that it does not have.
         OSError,
+        OverflowError,
         RuntimeError,
         TypeError,
         ValueError,

@@ -1,19 +1,20 @@
-"""What a model promises, and the limits that held-out predictions set to keep it."""
+"""What a model is to promise, and the limits that held-out predictions set to keep it."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
-from ordlib import reject
+from ordlib import reject, scales
 from ordlib._plumbing.text import counted, listing
-from ordlib.cohort.findings import Finding
-from ordlib.model.grader import log_odds
-from ordlib.model.grades import codes_of
-from ordlib.protocol.predicting import Answer
+from ordlib.model.validation import Validation
+from ordlib.notes import Note
+from ordlib.protocol.data import HeldOut
+from ordlib.protocol.predicting import Answer, log_odds
 from ordlib.reject import guarantees, ranges
 from ordlib.reject.curves import check_target
 from ordlib.reject.guarantees import Unreachable, patients_needed
@@ -23,10 +24,61 @@ DECISIONS = ["rule out", "grey zone", "rule in"]
 FEW_CALLS = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class Targets:
+    """What is asked of a model's ranges, abstentions and decisions, as in `ordlib.train`."""
+
+    coverage: float
+    per_grade: bool = False
+    accuracy: float | None = None
+    rejection: float | None = None  # Beside an accuracy, it serves if that is out of reach.
+    certainty: float | None = None
+    cutoff: Any = None
+    sensitivity: float | None = None
+    specificity: float | None = None
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        """Return those in a model's settings."""
+        names = [field.name for field in fields(cls)]
+        return cls(**{name: settings[name] for name in names if name in settings})
+
+    @property
+    def promises(self) -> dict[str, Any]:
+        """The shares that are asked for, and `per_grade` if it is."""
+        return {name: value for name, value in asdict(self).items() if value and name != "cutoff"}
+
+    def checked(self, classes: list[Any], scale: str) -> Self:
+        """Return the targets as they are saved, or refuse what is mistyped."""
+        shares: dict[str, Any] = {"coverage": _share("coverage", self.coverage)}
+        for name in ("certainty", "sensitivity", "specificity"):
+            if getattr(self, name) is not None:
+                shares[name] = _share(name, getattr(self, name))
+        if self.accuracy is not None:
+            check_target(self.accuracy, None)
+        if self.rejection is not None:
+            check_target(None, self.rejection)
+        if self.certainty and self.accuracy is None:
+            raise ValueError("certainty says how sure an accuracy must be. Give accuracy too.")
+        targets = replace(self, per_grade=bool(self.per_grade), **shares)
+
+        has_rates = self.sensitivity or self.specificity
+        if self.cutoff is None and has_rates:
+            raise ValueError(
+                "sensitivity and specificity need a cutoff: the lowest grade that counts as "
+                f"positive, one of {listing(classes[1:], 20)}."
+            )
+        if self.cutoff is None:
+            return targets
+        targets = replace(targets, cutoff=classes[scales.cutoff_code(self.cutoff, classes, scale)])
+        return targets if has_rates else replace(targets, sensitivity=0.9, specificity=0.9)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Limits:
     """The thresholds on an answer that give its range, its abstention and its decision."""
 
+    confusion: np.ndarray  # Of the training samples, out of fold.
     range_limit: float | np.ndarray = np.inf  # For all grades, or for each.
     least_confidence: float = -np.inf
     unseen: np.ndarray | None = None  # The grades that labelled references lacked.
@@ -34,13 +86,20 @@ class Limits:
     rule_out: float = -np.inf  # Below these log odds of a positive.
     rule_in: float = np.inf  # Above these.
 
-    def table(self, answer: Answer, probabilities: np.ndarray, classes: list[Any]) -> pd.DataFrame:
+    def probabilities(self, answer: Answer) -> np.ndarray:
+        """Return the answer's own or, if it has none, what lay behind such calls out of fold."""
+        if not np.isnan(answer.probabilities).any():
+            return answer.probabilities
+        # One more sample, spread as the classes are, serves a call that was never made.
+        counts = self.confusion.T[answer.calls] + self.confusion.sum(1) / self.confusion.sum()
+        return counts / counts.sum(1, keepdims=True)
+
+    def table(self, answer: Answer, classes: list[Any], samples: pd.Index) -> pd.DataFrame:
         """Return the table of `Model.predict`, for samples that can be graded."""
+        probabilities = self.probabilities(answer)
         lowest, highest = ranges.bounds(ranges.scores(*answer), self.range_limit, self.unseen)
-        unsure, scale = (
-            answer.confidence < self.least_confidence,
-            pd.CategoricalDtype(classes, True),
-        )
+        unsure = answer.confidence < self.least_confidence
+        scale = pd.CategoricalDtype(classes, ordered=True)
         columns = {
             "prediction": pd.Categorical.from_codes(answer.calls, dtype=scale),
             **{f"p_{name}": p for name, p in zip(classes, probabilities.T, strict=True)},
@@ -51,153 +110,173 @@ class Limits:
         }
         if self.cutoff:
             odds = log_odds(probabilities, self.cutoff)
-            zones = 1 - (odds < self.rule_out) + (odds > self.rule_in)
+            zones = np.select([odds < self.rule_out, odds > self.rule_in], [0, 2], default=1)
             columns["decision"] = pd.Categorical.from_codes(zones, DECISIONS, ordered=True)
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns, samples)
+
+    def validation(
+        self, held: HeldOut, classes: list[Any], samples: pd.Index, costs: Any, coverage: float
+    ) -> Validation:
+        """Return how held-out predictions fare under these limits."""
+        calls = self.table(_answer(held), classes, samples)
+        calls["truth"] = pd.Categorical.from_codes(held.truth, classes, ordered=True)
+        scored = Validation.of(calls, held.truth, held.patients, costs, self.cutoff, True)
+        return replace(scored, calls=calls, target_coverage=coverage)
 
 
-def checked(wanted: dict[str, Any], classes: list[Any]) -> dict[str, Any]:
-    """Return what `train` is to promise, as it is saved, or refuse what is mistyped."""
-    wanted = wanted | {"per_grade": bool(wanted["per_grade"])}
-    for name in ("coverage", "certainty", "sensitivity", "specificity"):
-        if (share := wanted[name]) is not None or name == "coverage":
-            if not (isinstance(share, Real) and 0 < float(share) < 1):
-                raise ValueError(f"{name} must be between 0 and 1 (0.9 for 90%), not {share!r}.")
-            wanted[name] = float(share)
-    if wanted["accuracy"] is not None or wanted["rejection"] is not None:
-        check_target(wanted["accuracy"], wanted["rejection"])
-    if wanted["certainty"] and wanted["accuracy"] is None:
-        raise ValueError("certainty says how sure an accuracy must be. Give accuracy too.")
-    rates = wanted["sensitivity"] or wanted["specificity"]
-    if wanted["cutoff"] is None:
-        if rates:
-            raise ValueError(
-                "sensitivity and specificity need a cutoff: the lowest grade that counts as "
-                f"positive, one of {listing(classes[1:], 20)}."
-            )
-        return wanted
-    if (code := codes_of([wanted["cutoff"]], classes)[0]) < 1:
-        raise ValueError(
-            f"cutoff is the lowest grade that counts as positive: one of {listing(classes[1:], 20)}"
-            f", not {listing([wanted['cutoff']])}."
-        )
-    defaults = {} if rates else {"sensitivity": 0.9, "specificity": 0.9}
-    return wanted | defaults | {"cutoff": classes[code]}
+class Outcome(NamedTuple):
+    """The limits that were set, the targets that they meet, and why any other is out of reach."""
+
+    limits: Limits
+    met: Targets
+    unmet: dict[str, Unreachable]  # Under "accuracy" or "cutoff".
+    notes: list[Note]
 
 
-@dataclass
-class Setting:
-    """Limits in the making. Each method sets some, or raises `Unreachable` and sets none."""
+def set_limits(limits: Limits, targets: Targets, held: HeldOut, classes: list[Any]) -> Outcome:
+    """Set each limit from held-out predictions. One whose target is out of reach stays as it is."""
+    set_ranges = _ranges_per_grade if targets.per_grade else _ranges_overall
+    range_limit, notes = set_ranges(targets.coverage, held, classes)
+    limits = replace(limits, range_limit=range_limit)
+    unmet = {}
 
-    wanted: dict[str, Any]
-    classes: list[Any]
-    truth: np.ndarray
-    groups: np.ndarray
-    answer: Answer  # Held out, as the probabilities are.
-    probabilities: np.ndarray
-    limits: Limits = field(default_factory=Limits)
-    promises: dict[str, Any] = field(default_factory=dict)
-    findings: list[Finding] = field(default_factory=list)
-
-    def ranges_overall(self) -> None:
-        """Set one limit for all grades. With too few patients, every range is the whole scale."""
-        coverage = self.wanted["coverage"]
-        limit = ranges.limit(self._true_scores(), coverage, self.groups)
-        if limit == np.inf:
-            self._caution(
-                f"{len(set(self.groups))} patients cannot certify a coverage of {100 * coverage:g}"
-                f"%, which takes {patients_needed(coverage):,}. Every range is the whole scale."
-            )
-        self._set(["coverage"], range_limit=limit)
-        missed = pd.Series(self._true_scores() > limit).groupby(self.truth).agg(["sum", "size"])
-        # More misses than chance gives a grade that is covered as often as the rest.
-        for code, (n_missed, n) in missed.iterrows():
-            if n_missed > n / 4 and binom.sf(n_missed - 1, n, 1 - coverage) < 0.01:
-                sentence = (
-                    f"The ranges held only {n - n_missed} of the {n} samples of grade "
-                    f"'{self.classes[int(code)]}': their coverage is an average over all grades. "
-                    "For each grade, train with per_grade=True."
-                )
-                self.findings.append(Finding(sentence))
-
-    def ranges_per_grade(self) -> None:
-        """Set a limit for each grade. A grade with too few patients is in every range."""
-        coverage, scores = self.wanted["coverage"], self._true_scores()
-        limits = np.full(len(self.classes), -np.inf)
-        for code in np.unique(self.truth):
-            own = self.truth == code
-            limits[code] = ranges.limit(scores[own], coverage, self.groups[own])
-        if rare := [name for name, one in zip(self.classes, limits, strict=True) if one == np.inf]:
-            self._caution(
-                f"A coverage of {100 * coverage:g}% for each grade takes "
-                f"{patients_needed(coverage)} patients of each. There are fewer of {listing(rare)}"
-                f", so every range reaches {'it' if len(rare) == 1 else 'them'}."
-            )
-        self._set(["coverage", "per_grade"], range_limit=limits)
-
-    def abstention(self) -> None:
-        """Set the least confidence, for the wanted accuracy or rejection."""
-        accuracy, certainty, rejection = map(
-            self.wanted.get, ["accuracy", "certainty", "rejection"]
-        )
-        (calls, confidence, _), right = self.answer, self.answer.calls == self.truth
-        if accuracy is None and rejection is None:
-            return
-        if accuracy is not None and certainty:
-            least = guarantees.certified(right, confidence, self.groups, accuracy, certainty)
-            self._set(["accuracy", "certainty"], least_confidence=least)
-            return
+    if targets.accuracy is not None:
         try:
-            least = reject.threshold(
-                self.truth, calls, confidence, accuracy=accuracy, rejection=rejection
+            least, doubts = _confidence_for_accuracy(targets.accuracy, targets.certainty, held)
+            limits = replace(limits, least_confidence=least)
+            targets = replace(targets, rejection=None)
+            notes += doubts
+        except Unreachable as refusal:
+            unmet["accuracy"] = refusal
+            targets = replace(targets, accuracy=None, certainty=None)
+    if targets.rejection is not None:
+        least = reject.threshold(
+            held.truth, held.calls, held.confidence, rejection=targets.rejection
+        )
+        limits = replace(limits, least_confidence=least)
+
+    if targets.cutoff is not None:
+        try:
+            limits = _with_decisions(limits, targets, held, classes)
+        except Unreachable as refusal:
+            unmet["cutoff"] = refusal
+            targets = replace(targets, cutoff=None, sensitivity=None, specificity=None)
+    return Outcome(limits, targets, unmet, notes)
+
+
+def summary(validation: Validation, p_chance: float) -> dict[str, float]:
+    """Return a cross-validation in short, as `Model.out_of_fold` has it."""
+    measures = ["accuracy", "coverage", "mean_width", "rejection", "kept_accuracy"]
+    scores = validation.scores["value"].filter(
+        [*measures, "sensitivity", "specificity", "grey_zone"]
+    )
+    return {"samples": validation.counts["samples"], **scores.to_dict(), "p_chance": p_chance}
+
+
+def _ranges_overall(coverage: float, held: HeldOut, classes: list[Any]) -> tuple[Any, list[Note]]:
+    """Return one limit for all grades. With too few patients, every range is the whole scale."""
+    scores = _true_scores(held)
+    limit = ranges.limit(scores, coverage, held.patients)
+    notes = []
+    if limit == np.inf:
+        sentence = (
+            f"{len(set(held.patients))} patients cannot certify a coverage of {100 * coverage:g}%, "
+            f"which takes {patients_needed(coverage):,}. Every range is the whole scale."
+        )
+        notes.append(Note(sentence, "too-few-for-coverage", hazard=True))
+    for code in np.unique(held.truth):
+        missed = scores[held.truth == code] > limit
+        # More misses than chance gives a grade that is covered as often as the rest.
+        if missed.mean() > 0.25 and binom.sf(missed.sum() - 1, len(missed), 1 - coverage) < 0.01:
+            sentence = (
+                f"The ranges held only {(~missed).sum()} of the {len(missed)} samples of grade "
+                f"'{classes[code]}': their coverage is an average over all grades. To have it "
+                "for each grade, train with the option per_grade."
             )
-        except ValueError as error:
-            raise Unreachable(error) from None
-        if accuracy is not None:
-            self._doubt_accuracy(right, confidence >= least, accuracy)
-        self._set(["accuracy", "rejection"], least_confidence=least)
+            notes.append(Note(sentence, "low-grade-coverage"))
+    return limit, notes
 
-    def decisions(self) -> None:
-        """Set the thresholds for ruling out and ruling in."""
-        if (cutoff := self.wanted.get("cutoff")) is None:
-            return
-        code = self.classes.index(cutoff)
-        odds, positive = log_odds(self.probabilities, code), self.truth >= code
-        low = self._threshold("sensitivity", odds, positive, f"of grade '{cutoff}' or higher")
-        high = -self._threshold("specificity", -odds, ~positive, f"below grade '{cutoff}'")
-        if low > high:  # Any one threshold between the two keeps both promises.
-            low = high = (low + high) / 2
-        self._set(["sensitivity", "specificity"], cutoff=code, rule_out=low, rule_in=high)
 
-    def _threshold(self, name: str, odds: np.ndarray, members: np.ndarray, who: str) -> float:
-        if (share := self.wanted[name]) is None:
+def _ranges_per_grade(coverage: float, held: HeldOut, classes: list[Any]) -> tuple[Any, list[Note]]:
+    """Return a limit for each grade. A grade with too few patients is in every range."""
+    scores = _true_scores(held)
+    limits = np.full(len(classes), -np.inf)
+    for code in np.unique(held.truth):
+        members = held.truth == code
+        limits[code] = ranges.limit(scores[members], coverage, held.patients[members])
+    rare = [classes[code] for code in np.flatnonzero(limits == np.inf)]
+    if not rare:
+        return limits, []
+    sentence = (
+        f"A coverage of {100 * coverage:g}% for each grade takes {patients_needed(coverage)} "
+        f"patients of each. There are fewer of {listing(rare)}, so every range reaches "
+        f"{'it' if len(rare) == 1 else 'them'}."
+    )
+    return limits, [Note(sentence, "too-few-for-coverage", hazard=True)]
+
+
+def _confidence_for_accuracy(
+    accuracy: float, certainty: float | None, held: HeldOut
+) -> tuple[float, list[Note]]:
+    """Return the least confidence of the calls to keep, and what to doubt if it is only an aim."""
+    right = held.calls == held.truth
+    if certainty:
+        return guarantees.certified(right, held.confidence, held.patients, accuracy, certainty), []
+    try:
+        least = reject.threshold(held.truth, held.calls, held.confidence, accuracy=accuracy)
+    except ValueError as error:
+        raise Unreachable(error) from None
+    kept = held.confidence >= least
+    bound = guarantees.least_accuracy(right[kept], held.patients[kept], 0.95)
+    sentence = (
+        f"The accuracy of {100 * accuracy:g}% is an aim, and is not certified: the calls that "
+        f"met it give a 95% lower bound of {np.floor(100 * bound):.0f}%."
+    )
+    notes = [Note(sentence, "accuracy-not-certified")]
+    if kept.sum() < FEW_CALLS:
+        sentence = (
+            f"The wanted accuracy was met on only {counted(kept.sum(), 'out-of-fold call')}, "
+            "so new samples may well fall short of it."
+        )
+        notes.append(Note(sentence, "accuracy-on-few-calls", hazard=True))
+    return least, notes
+
+
+def _with_decisions(limits: Limits, targets: Targets, held: HeldOut, classes: list[Any]) -> Limits:
+    """Set the thresholds for ruling out and ruling in."""
+    code = classes.index(targets.cutoff)
+    odds = log_odds(limits.probabilities(_answer(held)), code)
+    positive = held.truth >= code
+
+    def threshold(name: str, scores: np.ndarray, members: np.ndarray, who: str) -> float:
+        share = getattr(targets, name)
+        if share is None:
             return -np.inf
-        if (n := len(set(self.groups[members]))) < patients_needed(share):
+        n_patients = len(set(held.patients[members]))
+        if n_patients < patients_needed(share):
             raise Unreachable(
                 f"A {name} of {100 * share:g}% takes at least {patients_needed(share)} patients "
-                f"{who}, and there are {n}. Ask for less, or use more patients."
+                f"{who}, and there are {n_patients}. Ask for less, or use more patients."
             )
-        return guarantees.rule_out(odds[members], self.groups[members], share)
+        return guarantees.rule_out(scores[members], held.patients[members], share)
 
-    def _doubt_accuracy(self, right: np.ndarray, kept: np.ndarray, accuracy: float) -> None:
-        bound = guarantees.least_accuracy(right[kept], self.groups[kept], 0.95)
-        sentence = (
-            f"The accuracy of {100 * accuracy:g}% is an aim, and is not certified: the calls that "
-            f"met it give a 95% lower bound of {np.floor(100 * bound):.0f}%."
-        )
-        self.findings.append(Finding(sentence))
-        if kept.sum() < FEW_CALLS:
-            self._caution(
-                f"The wanted accuracy was met on only {counted(kept.sum(), 'out-of-fold call')}, "
-                "so new samples may well fall short of it."
-            )
+    low = threshold("sensitivity", odds, positive, f"of grade '{targets.cutoff}' or higher")
+    high = -threshold("specificity", -odds, ~positive, f"below grade '{targets.cutoff}'")
+    if low > high:  # Any one threshold between the two keeps both promises.
+        low = high = (low + high) / 2
+    return replace(limits, cutoff=code, rule_out=low, rule_in=high)
 
-    def _true_scores(self) -> np.ndarray:
-        return ranges.scores(*self.answer)[np.arange(len(self.truth)), self.truth]
 
-    def _caution(self, sentence: str) -> None:
-        self.findings.append(Finding(sentence, hazard=True))
+def _answer(held: HeldOut) -> Answer:
+    return Answer(held.calls, held.confidence, held.probabilities)
 
-    def _set(self, promises: list[str], **limits: Any) -> None:
-        self.limits = replace(self.limits, **limits)
-        self.promises |= {name: self.wanted[name] for name in promises if self.wanted.get(name)}
+
+def _true_scores(held: HeldOut) -> np.ndarray:
+    """Return each sample's conformal score: how implausible its true grade was."""
+    return ranges.scores(*_answer(held))[np.arange(len(held.truth)), held.truth]
+
+
+def _share(name: str, value: Any) -> float:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise ValueError(f"{name} must be between 0 and 1 (0.9 for 90%), not {value!r}.")
+    return float(value)

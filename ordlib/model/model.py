@@ -1,93 +1,125 @@
 """A trained model: grading new samples, here or in another laboratory."""
 
-import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from ordlib._plumbing import archive
+from ordlib._plumbing import archive, display
 from ordlib._plumbing.text import counted
 from ordlib.cohort import Cohort
-from ordlib.cohort.findings import Finding
-from ordlib.model import adaptation, grading, saving
-from ordlib.model import layout as parts
-from ordlib.model.formula import Formula
-from ordlib.model.grader import Grader
-from ordlib.model.inputs import Inputs
-from ordlib.model.limits import Limits
-from ordlib.model.norms import Norms
-from ordlib.model.seen import Seen
+from ordlib.matrix import Matrix
+from ordlib.model import adaptation, saving
+from ordlib.model.formula import Formula, signature
+from ordlib.model.grader import ADAPT, Grader
+from ordlib.model.inputs import known_grades
+from ordlib.model.limits import Targets, summary
+from ordlib.model.norms import Seen
 from ordlib.model.validation import Validation
-from ordlib.protocol.adapting import Profile
+from ordlib.notes import Note, cautions, codes, warn
+
+#: The codes of the notes under which a model's calls should not be used.
+UNRELIABLE = {"no-genes", "no-better-than-chance", "study-no-skill", "no-skill", "do-not-rely"}
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Model:
     """A classifier that is ready to grade new samples. Get one from `ordlib.train` or `load`.
 
+    Nothing changes a model: `adapt` and `with_notes` return new ones.
+
     Attributes
     ----------
-    classes : list
-        The scale, lowest first.
     settings : dict
-        What `train` was asked for, the software's versions and the cohort's fingerprint. After
-        `adapt`, ``adapted`` has the references' ``samples``, how many were ``labelled``, the
-        ``genes`` and the share of the ``weight`` left, and their ``agreement`` with the whole.
+        The settings of `train` that hold, the training ``samples`` and a pool's ``studies``, the
+        software's versions and the cohort's fingerprint. After `adapt`, ``adapted`` has the
+        references' ``samples``, how many were ``labelled`` and ``left_out``, the ``genes`` and the
+        share of the ``weight`` left, and their ``agreement`` with the whole.
+    cross_validation : Validation or None
+        The held-out predictions that set the limits, so no independent test of those: of the
+        training samples or, after `adapt` with labels, of those references. Its ``calls`` name
+        samples, and are not saved.
     out_of_fold : dict
-        On the training samples, each predicted by a fit without it: their number (``samples``),
-        ``accuracy``, the p against chance (``p_chance``), and rows of `cross_validation`'s scores.
-    notes, cautions : list of str
-        What a user of this model should know, and those notes that were also issued as warnings.
+        The same in short: the ``samples``, rows of its scores, and ``p_chance``.
+    notes : list of Note
+        What a user of this model should know.
     promises : dict
         Those of the settings on ranges, abstaining and decisions that still hold.
-    batches : list of str
-        The training batches, of which `predict` must be told one.
-    cross_validation : Validation or None
-        The same predictions in full. They set the limits, so they are no independent test of those.
+    card : dict
+        For a ready grader: what it was trained on, how it did elsewhere, and what it is for.
+
+    Examples
+    --------
+    >>> import ordlib
+    >>> from ordlib.datasets import synthetic_2
+    >>> model = ordlib.train(synthetic_2(per_class=20), "POLR", outer_folds=3)
+    >>> new = synthetic_2(per_class=4, seed=1)
+    >>> list(model.predict(new))[-5:]
+    ['lowest', 'highest', 'abstain', 'reason', 'score']
+    >>> model.evaluate(new).counts["graded"]
+    20
     """
 
-    classes: list[Any]
     settings: dict[str, Any]
     out_of_fold: dict[str, float]
-    notes: list[str]
-    cautions: list[str]
+    notes: list[Note]
     promises: dict[str, Any]
-    batches: list[str]
     cross_validation: Validation | None
-    _inputs: Inputs
-    _norms: Norms
+    card: dict[str, str] = field(default_factory=dict)
     _grader: Grader
-    _limits: Limits
-    _profile: Profile | None
-    _seen: Seen
-    _passing: list[str]  # The notes that `adapt` makes untrue.
+    _seen: tuple[Seen, ...]  # Of training, and of each `adapt` with labels.
+
+    @property
+    def classes(self) -> list[Any]:
+        """The scale, lowest first."""
+        return list(self._grader.classes)
 
     @property
     def genes(self) -> list[str]:
         """The features that `predict` needs."""
-        return self._inputs.named.index.tolist()
+        return self.symbols.index.tolist()
 
     @property
     def symbols(self) -> pd.Series:
         """The symbol of each of `genes`; the id itself where none is known."""
-        return self._inputs.named
+        return self._grader.inputs.named
+
+    @property
+    def batches(self) -> list[str]:
+        """The batches, or a pool's studies, of which `predict` must be told one."""
+        return self._grader.batch_names
 
     @property
     def thresholds(self) -> dict[str, float]:
         """With a cutoff, the chances of a positive that end "rule out" and start "rule in"."""
-        limits = self._limits
+        limits = self._grader.limits
         odds = {"rule out": limits.rule_out, "rule in": limits.rule_in} if limits.cutoff else {}
         return {name: float(expit(value)) for name, value in odds.items()}
+
+    @property
+    def cautions(self) -> list[Note]:
+        """Those of the `notes` that may make its results wrong."""
+        return cautions(self.notes)
+
+    @property
+    def reliable(self) -> bool:
+        """False if it failed a test against chance: its own, its study's or a validation's."""
+        return UNRELIABLE.isdisjoint(codes(self.notes))
+
+    @property
+    def needs_adapting(self) -> bool:
+        """Whether it has no laboratory of its own, as a ready grader has none."""
+        return not self._grader.batches
 
     def predict(self, expression: Any, *, batch: str | None = None, **layout: str) -> pd.DataFrame:
         """Grade new samples. A sample's result does not depend on the others.
 
         Parameters
         ----------
-        expression : DataFrame, Series, Cohort or path
+        expression : DataFrame, Series, Cohort, AnnData or path
             Values on the scale of the training file: the model applies the cohort's transform
             itself. Genes are found by id or symbol. A few missing ones are imputed, with a warning.
         batch : str, optional
@@ -99,24 +131,18 @@ class Model:
         -------
         DataFrame
             A row for each sample: ``prediction``, ``p_<class>``, the range from ``lowest`` to
-            ``highest``, ``abstain``, its ``reason`` and, with a cutoff, the ``decision``. A sample
-            that cannot be graded has no prediction, probabilities or decision, and the whole scale
-            as its range. ``attrs["notes"]`` says what was found in these samples.
+            ``highest``, ``abstain``, its ``reason``, with a cutoff the ``decision``, and a
+            continuous ``score``. A sample that cannot be graded has only a reason, and the whole
+            scale as its range. ``attrs["notes"]`` says what was found in these samples.
 
         Raises
         ------
         ValueError
             If many of the genes are absent, or a value is not a finite number.
         """
-        ready = isinstance(expression, Cohort) and expression.transform != "none"
-        if ready and expression.transform != self._inputs.transform:
-            raise ValueError(
-                f"The cohort was read with transform='{expression.transform}' and the model was "
-                f"trained with '{self._inputs.transform}'. Read it with the model's transform."
-            )
-        samples = self._inputs.load(expression, **layout)
-        calls = grading.grade(self, samples, batch, ready)[0]
-        calls.attrs["notes"] = announce(samples.findings)
+        calls, notes = self._grader.grade(self._grader.read(expression, batch, **layout))
+        warn(notes)
+        calls.attrs["notes"] = notes
         return calls
 
     def evaluate(
@@ -129,7 +155,7 @@ class Model:
         Parameters
         ----------
         cohort : Cohort
-            It is not transformed again. Its classes are matched to the model's by meaning.
+            Its classes are matched to the model's by meaning.
         labels : Series or array, optional
             In place of the cohort's own. With these, `cohort` may be anything that `predict` takes.
         batch, **layout
@@ -140,17 +166,51 @@ class Model:
         ValueError
             If the model lacks one of the classes, or no sample can be scored.
         """
-        if not isinstance(cohort, Cohort) and labels is None:
+        is_cohort = isinstance(cohort, Cohort)
+        if not is_cohort and labels is None:
             raise ValueError("Give a Cohort, as from ordlib.read_cohort, or give labels too.")
-        samples = self._inputs.load(cohort, **layout)
+        grader = self._grader
+        matrix = grader.read(cohort, batch, **layout)
         labels = cohort.labels if labels is None else labels
-        validation = grading.validate(self, cohort, samples, labels, batch)
-        return replace(validation, notes=self.notes + announce(samples.findings))
+        samples = matrix.values.index
+        truth, patients = known_grades(cohort, labels, samples, grader.classes, grader.scale)
+        calls, notes = grader.grade(matrix)
+        calls.insert(
+            calls.shape[1] - 1, "truth", pd.Categorical.from_codes(truth, self.classes, True)
+        )
+
+        fingerprint = cohort.fingerprint() if is_cohort else ""
+        reused = self._has_seen(matrix) | (fingerprint == self.settings["fingerprint"])
+        new = (truth >= 0) & ~reused
+        graded = new & calls["prediction"].notna().to_numpy()
+        counts = {
+            "samples": int((truth >= 0).sum()),
+            "graded": int(graded.sum()),
+            "not_graded": int((new & ~graded).sum()),
+            "reused": int(((truth >= 0) & reused).sum()),
+        }
+        notes += _unscored(counts, calls["reason"][new & ~graded])
+        if not self._seen[0].can_tell(matrix):
+            sentence = (
+                "This model cannot tell which samples it was trained on. Make sure these are new."
+            )
+            notes.append(Note(sentence, "training-samples-unknown"))
+        warn(notes)
+        costs, cutoff = grader.predictor.costs, grader.limits.cutoff
+        return replace(
+            Validation.of(calls[graded], truth[graded], patients[graded], costs, cutoff),
+            counts=counts,
+            notes=self.notes + notes,
+            calls=calls[new],
+            home=self.cross_validation,
+            target_coverage=self.promises.get("coverage", self.settings["coverage"]),
+            fingerprint=fingerprint,
+        )
 
     def adapt(
         self, expression: Any, labels: Any = None, transform: str | None = None, **layout: str
     ) -> Self:
-        """Return a model for another laboratory, with the weights locked. This one is unchanged.
+        """Return a model for another laboratory, with the weights locked.
 
         Each gene's mean and spread in the references are mapped onto those of training, and absent
         genes are predicted from the others. That assumes a like mix of grades, so nothing is
@@ -158,12 +218,14 @@ class Model:
 
         Parameters
         ----------
-        expression : DataFrame, Cohort or path
-            Ten or more reference samples from that laboratory, on any platform.
+        expression : DataFrame, Cohort, AnnData or path
+            Ten or more reference samples from that laboratory, on any platform. Failed assays are
+            left out. Each study of a pool is mapped apart, and becomes one of the `batches`.
         labels : Series or array, optional
             Their grades; a Series may give only some. A Cohort's own are used only if given here.
         transform : {"none", "log2", "log-cpm"}, optional
             How to put this laboratory's values on a log scale; by default, the model's own way.
+            A ready grader, or a model of a pool, tells counts, TPM and logarithms apart itself.
         **layout
             As for `predict`.
 
@@ -172,15 +234,29 @@ class Model:
         ValueError
             If too little of the model is left, or its score falls as the labels rise.
         """
-        changes, findings = adaptation.adapt(self, expression, labels, transform, **layout)
-        notes, cautions = announce(findings), [str(one) for one in findings if one.hazard]
-        return replace(
-            self,
-            notes=[note for note in self.notes if note not in self._passing] + notes,
-            cautions=[note for note in self.cautions if note not in self._passing] + cautions,
-            _passing=notes,
-            **changes,
+        grader, references = adaptation.adapted(
+            self._grader, expression, transform, labels is not None, **layout
         )
+        own = references.matrix.transform if len(grader.batches) == 1 else "none"
+        settings = self.settings | {"transform": own, "adapted": references.facts}
+        model = replace(self, settings=settings, promises={}, _grader=grader)
+        if labels is not None:
+            model = model._refitted(references, expression, labels)
+        lasting = [note for note in self.notes if note not in self._grader.notes]
+        warn(model._grader.notes)
+        return replace(model, notes=[*lasting, *model._grader.notes])
+
+    def signature(self) -> pd.DataFrame:
+        """Return a row for each gene, strongest first, with its ``symbol`` and its ``effect``.
+
+        The effect is the change in `predict`'s ``score`` for one standard deviation of the gene.
+
+        Raises
+        ------
+        ValueError
+            If the classifier has no linear score, as AUTO, PANEL, POLR and ENET have.
+        """
+        return signature(self._grader, self.settings["classifier"])
 
     def formula(self, *, batch: str | None = None) -> Formula:
         """Return the weights and thresholds that give this model's probabilities exactly.
@@ -190,12 +266,29 @@ class Model:
         ValueError
             If the classifier is not PANEL, POLR or ENET.
         """
-        if not getattr(self._grader.estimator, "has_formula", False):
-            raise ValueError(
-                f"{self.settings['classifier']} has no one formula. Train PANEL, POLR or ENET."
-            )
-        code = grading.batch_code(batch, self.batches) if self.batches or batch else 0
-        return Formula.of(self._grader, self._inputs, code, self.classes, self.cautions)
+        return Formula.of(self._grader, self.settings["classifier"], batch, self.cautions)
+
+    def with_notes(self, *notes: Note) -> Self:
+        """Return a copy with these notes, such as a verdict, in place of any of the same code.
+
+        They are saved with the model, and stay with it when it is adapted.
+        """
+        replaced = set(codes(notes)) - {""}
+        kept = [note for note in self.notes if replaced.isdisjoint(codes([note]))]
+        return replace(self, notes=[*kept, *notes])
+
+    def as_ready(self, card: Mapping[str, str]) -> Self:
+        """Return a copy to hand out, which shows this card and grades only once it is adapted."""
+        if self._grader.adapted:
+            raise ValueError("An adapted model belongs to one laboratory. Use the original.")
+        return replace(
+            self,
+            settings=self.settings | {"transform": "none"},
+            notes=[note for note in self.notes if note not in self._grader.notes],
+            promises={},
+            card=dict(card),
+            _grader=self._grader.without_laboratory(),
+        )
 
     def save(self, path: archive.StrPath) -> None:
         """Write one file of JSON and arrays, atomically. It holds no sample ids.
@@ -205,50 +298,117 @@ class Model:
         ValueError
             If the classifier cannot be saved.
         """
-        arrays: dict[str, np.ndarray] = {}
-        flat = parts.flatten(vars(self))
-        header = {name: saving.pack(value, name, arrays) for name, value in flat.items()}
-        archive.write(path, "Model", header, arrays)
+        saving.write(path, vars(self))
 
     @classmethod
     def load(cls, path: archive.StrPath, *, trusted: saving.Trusted = ()) -> Self:
-        """Read a saved model, or the one model in a folder. No code in the file is run.
+        """Read a saved model, the one model in a folder, or a ready grader by its name.
 
-        A classifier that is not built in is rebuilt only from the types, or their dotted names,
-        that are listed in `trusted`.
+        No code in the file is run. A classifier that is not built in is rebuilt only from the
+        types, or their dotted names, that are listed in `trusted`.
 
         Raises
         ------
         ValueError
             If the file is damaged, holds something else, or comes from a newer ordlib.
         """
-        header, arrays = archive.read(path := parts.find(path), "Model")
-        with archive.refusing_damage(path, "Model"):
-            saved = {name: saving.unpack(data, arrays, trusted) for name, data in header.items()}
-            del saved["kind"], saved["format_version"]
-            model = cls(**parts.rebuild(saved))
-            try:  # An incomplete model must fail now, not on a patient's sample.
-                blank = np.full((1, len(model._inputs.genes)), np.nan)
-                model._grader.answer(blank, np.zeros(1, np.intp))
-            except AttributeError as error:
-                raise ValueError(error) from error
-            return model
+        return cls(**saving.read(path, trusted))
 
     def __repr__(self) -> str:
-        coverage, adapted = self.promises.get("coverage"), self.settings.get("adapted")
+        return f"<Model: {self._description()}{self._count_of_cautions()}>"
+
+    def _repr_html_(self) -> str:
+        facts = dict(self.card)
+        if self.batches:
+            facts["Batches"] = ", ".join(self.batches)
+        for decision, chance in self.thresholds.items():
+            side = "below" if decision == "rule out" else "above"
+            name = f"{decision.capitalize()} grade {self.settings['cutoff']} or higher"
+            facts[name] = f"at a probability {side} {chance:.3f}"
+        scores = None
+        if self.cross_validation is not None and self.promises:
+            facts["Cross-validated on"] = counted(int(self.out_of_fold["samples"]), "sample")
+            scores = self.cross_validation.scores.filter(["amae", *self.out_of_fold], axis=0)
+        return display.card(f"Model: {self._description()}", facts, scores, self.notes)
+
+    def _description(self) -> str:
         facts = [
             f"{self.settings['classifier']} on {counted(len(self.genes), 'gene')}",
             " < ".join(map(str, self.classes)),
-            f"{coverage:.0%} ranges" if coverage else "",
-            f"adapted {'with' if adapted['labelled'] else 'without'} labels" if adapted else "",
-            counted(len(self.cautions), "caution") if self.cautions else "",
         ]
-        return f"<Model: {'; '.join(filter(None, facts))}>"
+        if "coverage" in self.promises:
+            facts.append(f"{self.promises['coverage']:.0%} ranges")
+        if "adapted" in self.settings:
+            labelled = self.settings["adapted"]["labelled"]
+            facts.append("adapted with labels" if labelled else "adapted without labels")
+        if self.needs_adapting:
+            facts.append("to be adapted before it grades")
+        return "; ".join(facts)
+
+    def _count_of_cautions(self) -> str:
+        return f"; {counted(len(self.cautions), 'caution')}" if self.cautions else ""
+
+    def _has_seen(self, matrix: Matrix) -> np.ndarray:
+        seen = np.zeros(len(matrix.values), bool)
+        for hashes in self._seen:
+            seen |= hashes.among(matrix)
+        return seen
+
+    def _refitted(self, references: adaptation.References, source: Any, labels: Any) -> Self:
+        """Return the adapted model with a calibration, limits and scores from these labels."""
+        matrix, grader = references.matrix, self._grader
+        samples = matrix.values.index
+        truth, patients = known_grades(source, labels, samples, grader.classes, grader.scale)
+        labelled = references.usable & (truth >= 0)
+        reused = samples[labelled & self._has_seen(matrix)]
+        if len(reused):  # A training sample's score is too good to set limits by.
+            sentence = (
+                f"The model has seen the labels of {counted(len(reused), 'reference sample')} "
+                "before. If it was trained on them, the new limits are too narrow."
+            )
+            grader = replace(grader, notes=(*grader.notes, Note(sentence, "reused", hazard=True)))
+        targets, declined = Targets.of(self.settings), self.out_of_fold["rejection"]
+        truth = np.where(labelled, truth, -1)
+        refitted = adaptation.refitted(grader, targets, declined, references, truth, patients)
+        grader = refitted.grader
+        validation = grader.limits.validation(
+            refitted.held,
+            grader.classes,
+            samples[labelled],
+            grader.predictor.costs,
+            refitted.promises["coverage"],
+        )
+        facts = references.facts | {"labelled": int(labelled.sum()), "measured": True}
+        seen = Seen.of(matrix.values, labelled, matrix.symbols, grader.inputs, grader.profile)
+        return replace(
+            self,
+            settings=self.settings | {"adapted": facts},
+            out_of_fold=summary(validation, refitted.p_chance),
+            promises=refitted.promises,
+            cross_validation=validation,
+            _grader=grader,
+            _seen=(*self._seen, seen),
+        )
 
 
-def announce(findings: list[Finding]) -> list[str]:
-    """Warn the caller's caller of the hazards, and return all the sentences."""
-    for note in findings:
-        if note.hazard:
-            warnings.warn(note, stacklevel=3)
-    return [str(note) for note in findings]
+def _unscored(counts: dict[str, int], reasons: pd.Series) -> list[Note]:
+    """Say which labelled samples have no part in the scores, or refuse if that is all of them."""
+    whole = counted(counts["samples"], "labelled sample")
+    notes = []
+    if counts["reused"]:
+        sentence = (
+            f"{counts['reused']:,} of the {whole} were used to train or adapt the model, and are "
+            "left out: a model must be tested on samples whose labels it has not seen."
+        )
+        notes.append(Note(sentence, "reused", hazard=True))
+    if len(reasons):
+        sentence = (
+            f"{len(reasons):,} of the {whole} could not be graded, and are not in the scores. "
+            f"The first has this reason: {reasons.iloc[0]}."
+        )
+        notes.append(Note(sentence, "not-scored", hazard=True))
+    if not counts["graded"]:
+        causes = " ".join(notes) or "None has a label."
+        remedy = f" {ADAPT}" if len(reasons) else ""
+        raise ValueError(f"No sample can be scored. {causes}{remedy}")
+    return notes

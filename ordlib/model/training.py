@@ -1,7 +1,7 @@
 """From a cohort to a Model: the final fit, and limits from out-of-fold predictions."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -9,26 +9,29 @@ from threadpoolctl import threadpool_limits
 
 from ordlib import classifiers, measures
 from ordlib._plumbing import archive
-from ordlib._plumbing.parallel import announcing_compilation
+from ordlib._plumbing.text import counted, listing
 from ordlib.classifiers.enet import ElasticNetOdds
 from ordlib.cohort import Cohort
-from ordlib.cohort.findings import Finding
-from ordlib.model import limits, seen
-from ordlib.model.grader import Grader
+from ordlib.model.grader import Batch, Grader
 from ordlib.model.inputs import Inputs
-from ordlib.model.model import Model, announce
-from ordlib.model.norms import Norms
-from ordlib.model.validation import Validation, p_rising
+from ordlib.model.limits import Limits, Targets, set_limits, summary
+from ordlib.model.model import Model
+from ordlib.model.norms import Norms, Seen
+from ordlib.model.validation import p_rising
+from ordlib.notes import Note, warn
 from ordlib.protocol.adapting import Profile
+from ordlib.protocol.batches import Standardise
 from ordlib.protocol.checkpoint import describe
+from ordlib.protocol.data import Data
 from ordlib.protocol.estimators import selects
-from ordlib.protocol.experiment import Experiment, run_repeat
-from ordlib.protocol.fitting import Fitted
-from ordlib.protocol.predicting import Answer
+from ordlib.protocol.experiment import Experiment, cross_validate, run_repeat
+from ordlib.protocol.fitting import FEWEST_TO_ADAPT, Fitted
 from ordlib.protocol.recipe import Recipe
 
-_SUMMARY = ["accuracy", "coverage", "mean_width", "rejection", "kept_accuracy"]
-_DECISIONS = ["sensitivity", "specificity", "grey_zone"]
+#: The mean and spread of a smaller batch are as good as its patients' own values.
+SMALLEST_KEPT_BATCH = 3
+#: The cohort's notes that bear on a model trained on it.
+_INHERITED = {"outliers", "duplicates", "shared-ids", "factor-order", "label-among-features"}
 
 
 def train(
@@ -50,6 +53,9 @@ def train(
     max_features: int | None = None,
     costs: measures.Costs = None,
     seed: int = 0,
+    search: str = "all",
+    on_unreachable: str = "raise",
+    progress: bool = False,
 ) -> Model:
     """Fit one classifier to a whole cohort, by the procedure that `ordlib.compare` evaluates.
 
@@ -61,7 +67,8 @@ def train(
     cohort : Cohort
         The samples and their labels.
     classifier : str or scikit-learn classifier
-        A label from `ordlib.classifiers.LABELS`. Any other classifier works too.
+        A label from `ordlib.classifiers.LABELS`. Any other classifier works too, and
+        ``{name: classifier}`` gives it a name.
     coverage : float
         How often the range of grades should hold the truth.
     accuracy, rejection : float, optional
@@ -79,9 +86,15 @@ def train(
     ranking : str or callable
         One of `ordlib.compare`'s rankings. AUTO, ENET and PANEL need none.
     outer_folds : int, optional
-        The folds of the out-of-fold predictions: 10, or one for each patient if they are fewer.
-    inner_folds, tune_on, max_features, costs, seed
+        The folds of the out-of-fold predictions: 10, or one for each patient if they are fewer,
+        or 5 from a thousand patients on.
+    inner_folds, tune_on, max_features, costs, seed, search
         As for `ordlib.compare`.
+    on_unreachable : {"raise", "warn"}
+        With "warn", an accuracy or a cutoff that the cohort cannot support is left out, with a
+        caution. A `rejection` may then be given too, to serve in place of the accuracy.
+    progress : bool
+        Whether to show a progress bar.
 
     Returns
     -------
@@ -99,76 +112,119 @@ def train(
     >>> model = train(datasets.synthetic_2(per_class=40), "NB")
     >>> model
     <Model: NB on 2 genes; 1 < 2 < 3 < 4 < 5; 90% ranges>
-    >>> model.predict(datasets.synthetic_2(per_class=3, seed=1).expression).shape
-    (15, 10)
+    >>> model.cross_validation.calls.shape
+    (200, 11)
     """
-    recipe = Recipe.of(cohort, inner_folds, tune_on, max_features, costs)
-    abstaining = {"accuracy": accuracy, "rejection": rejection, "certainty": certainty}
-    deciding = {"cutoff": cutoff, "sensitivity": sensitivity, "specificity": specificity}
-    wanted = {"coverage": coverage, "per_grade": per_grade} | abstaining | deciding
-    wanted = limits.checked(wanted, cohort.classes)
-    n_patients = len(cohort.labels) if cohort.groups is None else cohort.groups.nunique()
-    n_folds = min(10, n_patients) if outer_folds is None else outer_folds
-    experiment = Experiment.of(cohort, [classifier], [ranking], recipe, n_folds, seed)
-    experiment.refuse_if_too_large(1)
-    truth, batches = experiment.codes, experiment.batches
-    groups = np.arange(len(truth)) if experiment.groups is None else experiment.groups
+    recipe = Recipe.of(cohort, inner_folds, tune_on, max_features, costs, search=search)
+    if on_unreachable not in ("raise", "warn"):
+        raise ValueError(f"on_unreachable must be 'raise' or 'warn', not {on_unreachable!r}.")
+    if on_unreachable == "raise" and accuracy is not None and rejection is not None:
+        raise ValueError("Give accuracy or rejection, not both.")
+    targets = Targets(
+        coverage=coverage,
+        per_grade=per_grade,
+        accuracy=accuracy,
+        rejection=rejection,
+        certainty=certainty,
+        cutoff=cutoff,
+        sensitivity=sensitivity,
+        specificity=specificity,
+    ).checked(cohort.classes, cohort.scale)
+    named = classifier if isinstance(classifier, Mapping) else [classifier]
+    if len(named) != 1:
+        raise ValueError(f"A model has one classifier, not {len(named)}. To choose, use compare.")
+    experiment = Experiment.of(cohort, named, [ranking], recipe, outer_folds, seed)
+    held, final = cross_validate(experiment, progress)
 
-    # As in `compare`. On a busy machine, BLAS threads spend minutes waiting for each other.
-    with threadpool_limits(1), announcing_compilation():
-        result, final = run_repeat(0, experiment), experiment.final_fit()
-        given = experiment.values[:, final.needed]
-        values = final.prepare(given, batches)
-        profile = Profile.of(final, values, truth)
-        held = Answer(*(result[name][0, 0] for name in Answer._fields))
+    with threadpool_limits(1):  # On a busy machine, BLAS threads spend minutes waiting.
         if rejection is not None:
-            held = held._replace(confidence=_like_the_final(held.confidence, experiment, final))
-    confusion = measures.confusion(truth, held.calls, recipe.n_classes)
-    fitted = final.estimator, final.means, final.places, final.n_classes, final.costs, final.steps
-    grader = Grader(*fitted, confusion)
+            held = replace(held, confidence=_like_the_final(held.confidence, experiment, final))
+        confusion = measures.confusion(held.truth, held.calls, recipe.n_classes)
+        outcome = set_limits(Limits(confusion=confusion), targets, held, cohort.classes)
+        if outcome.unmet and on_unreachable == "raise":
+            raise next(iter(outcome.unmet.values()))
+        grader = _grader(cohort, experiment.data, final, outcome.limits, outcome.notes)
 
-    setting = limits.Setting(
-        wanted, cohort.classes, truth, groups, held, grader.probabilities(held)
-    )
-    (setting.ranges_per_grade if per_grade else setting.ranges_overall)()
-    setting.abstention()
-    setting.decisions()
-    calls = setting.limits.table(held, setting.probabilities, cohort.classes)
-    validation = Validation.of(calls, truth, groups, recipe.costs, setting.limits.cutoff, True)
-    p_chance = p_rising(truth, held.calls, groups, batches, overlap=2)
-    summary = validation.scores["value"].filter(_SUMMARY + _DECISIONS).to_dict()
-    findings = _doubts(p_chance, len(final.places)) + setting.findings
-
-    settings = describe(experiment.settings()) | wanted
-    (settings["classifier"],), (settings["ranking"],) = experiment.estimators, experiment.rankings
-    del settings["classifiers"], settings["rankings"]
-    settings |= {
-        "transform": cohort.transform,
-        "versions": archive.versions(),
-        "fingerprint": cohort.fingerprint(),
-    }
-    signature = final.leading if selects(final.estimator) else final.leading[:0]
-    inputs = Inputs.of(cohort, final.needed, signature)
-    expected = ~np.isnan(final.prepare(np.zeros_like(values), batches))
-    norms = Norms.of(values, expected, profile).anchored(cohort.expression)
-    if batches is not None:  # A batch's means are no surer than its own samples make them.
-        norms = replace(norms, samples=int(np.bincount(batches).min()))
+    p_chance = p_rising(held.truth, held.calls, held.patients, experiment.data.strata, overlap=2)
+    notes = _about_the_fit(grader, p_chance) + list(grader.notes)
+    for name, reason in outcome.unmet.items():
+        sentence = f"The model was made without the {name} asked for. {reason}"
+        notes.append(Note(sentence, "target-unreachable", hazard=True))
+    notes += [note for note in experiment.notes if note not in cohort.notes]
+    warn(notes)
+    samples = cohort.labels.index
+    validation = grader.limits.validation(held, cohort.classes, samples, recipe.costs, coverage)
+    everyone = np.ones(len(samples), bool)
     return Model(
-        cohort.classes,
-        settings,
-        {"samples": len(truth), **summary, "p_chance": p_chance},
-        announce(findings),
-        [str(note) for note in findings if note.hazard],
-        setting.promises,
-        list(experiment.batch_names),
-        validation,
-        inputs,
-        norms,
-        grader,
-        setting.limits,
-        profile,
-        seen.NONE.plus(cohort.expression, inputs.genes, profile.weights),
-        [str(note) for note in setting.findings],
+        settings=_settings(cohort, experiment, outcome.met),
+        out_of_fold=summary(validation, p_chance),
+        notes=notes + _about_the_cohort(cohort, grader.inputs),
+        promises=outcome.met.promises,
+        cross_validation=validation,
+        _grader=grader,
+        _seen=(
+            Seen.of(cohort.expression, everyone, cohort.symbols, grader.inputs, grader.profile),
+        ),
+    )
+
+
+def _grader(cohort: Cohort, data: Data, final: Fitted, limits: Limits, notes: list[Note]) -> Grader:
+    """Return the final fit with what it needs to read and check new samples."""
+    values = final.prepare(data.values.take(final.needed, axis=1), data.strata)
+    profile = Profile.of(final, values, data.codes)
+    predictor = final.narrowed()
+    if data.strata is None:
+        measured = np.ones(len(final.needed), bool)
+        batches = [Batch(transform=cohort.transform, measured=measured)]
+        norms = Norms.of(values, np.broadcast_to(measured, values.shape), profile)
+    else:
+        sizes = data.members.sum(1)
+        step = _without_tiny_batches(data, final)
+        measured = ~np.isnan(step.factors)
+        kept = np.flatnonzero(sizes >= SMALLEST_KEPT_BATCH)
+        batches = [_batch(cohort, data, code, measured[code], profile) for code in kept]
+        step = replace(step, means=step.means[kept], factors=step.factors[kept])
+        predictor = replace(predictor, steps=(step,))
+        # A batch's means are no surer than its own samples make them.
+        norms = Norms.of(values, measured[data.strata], profile)
+        norms = replace(norms, samples=int(min(sizes[kept], default=1)))
+        notes = [*notes, *_about_batches(batches, len(sizes) - len(kept))]
+    if not len(final.places):  # The folds may have had genes, but this fit can decide nothing.
+        limits = replace(limits, rule_out=-np.inf, rule_in=np.inf)
+    signature = final.leading if selects(final.estimator) else final.leading[:0]
+    return Grader(
+        classes=cohort.classes,
+        scale=cohort.scale,
+        inputs=Inputs.of(cohort, final.needed, signature),
+        batches=tuple(batches),
+        norms=(norms.anchored(cohort.expression),),
+        predictor=predictor,
+        limits=limits,
+        profile=profile,
+        notes=tuple(notes),
+    )
+
+
+def _without_tiny_batches(data: Data, final: Fitted) -> Standardise:
+    """Return the fit's standardisation, in which no lone sample's values are left."""
+    step: Any = final.steps[0]
+    in_tiny = data.members.sum(1)[data.strata] < SMALLEST_KEPT_BATCH
+    if in_tiny.any() and not in_tiny.all():
+        # Otherwise their values would follow from the overall means, less the other batches'.
+        step = Standardise.of(data, np.flatnonzero(~in_tiny)).take(final.needed)
+    return replace(step, means=np.where(np.isnan(step.factors), np.nan, step.means))
+
+
+def _batch(cohort: Cohort, data: Data, code: int, measured: np.ndarray, profile: Profile) -> Batch:
+    members = data.members[code]
+    study = "" if cohort.studies is None else cohort.studies[members].iloc[0]
+    return Batch(
+        name=data.stratum_names[code],
+        study=study,
+        transform=cohort.transforms.get(study, cohort.transform),
+        measured=measured,
+        weight=profile.share(measured),
+        small=bool(members.sum() < FEWEST_TO_ADAPT),
     )
 
 
@@ -189,17 +245,69 @@ def _like_the_final(confidence: np.ndarray, experiment: Experiment, final: Fitte
     return run_repeat(0, again)["confidence"][0, 0]
 
 
-def _doubts(p_chance: float, n_genes: int) -> list[Finding]:
-    """Return the cautions that hold wherever the model goes."""
-    sentences = []
-    if not n_genes:
-        sentences.append(
-            "No gene improved the held-out fit, so every sample gets the same call, and the model "
-            "abstains on all or on none."
+def _settings(cohort: Cohort, experiment: Experiment, targets: Targets) -> dict[str, Any]:
+    settings = describe(experiment.settings()) | asdict(targets)
+    del settings["classifiers"], settings["rankings"]
+    settings |= {
+        "classifier": next(iter(experiment.estimators)),
+        "ranking": next(iter(experiment.rankings)),
+        "transform": cohort.transform,
+        "versions": archive.versions(),
+        "fingerprint": experiment.fingerprint,
+        "samples": len(cohort.labels),
+    }
+    if cohort.studies is not None:
+        settings["studies"] = cohort.studies.value_counts(sort=False).to_dict()
+    return settings
+
+
+def _about_the_fit(grader: Grader, p_chance: float) -> list[Note]:
+    """Return the doubts that hold wherever the model goes."""
+    notes = []
+    if not grader.inputs.genes:
+        sentence = (
+            "No gene improved the held-out fit, so the model has none. Every sample gets the same "
+            "call, none is ruled in or out, and it abstains on all or on none."
         )
+        notes.append(Note(sentence, "no-genes", hazard=True))
     if p_chance >= 0.05:
-        sentences.append(
+        sentence = (
             "Do not rely on this model: on training samples that it had not seen, its calls were "
             f"not clearly better than chance (p = {p_chance:.2f})."
         )
-    return [Finding(sentence, hazard=True) for sentence in sentences]
+        notes.append(Note(sentence, "no-better-than-chance", hazard=True))
+    return notes
+
+
+def _about_batches(batches: list[Batch], n_dropped: int) -> list[Note]:
+    """Return what to know of the batches. `Model.predict` warns when it meets one of them."""
+    notes = [Note(note, note.code) for batch in batches for note in batch.doubts()]
+    if n_dropped:
+        sentence = (
+            f"The model keeps no batch of fewer than {SMALLEST_KEPT_BATCH} samples, whose means "
+            f"would give their values away. It cannot correct for {counted(n_dropped, 'such one')}."
+        )
+        notes.append(Note(sentence, "batch-not-kept"))
+    return notes
+
+
+def _about_the_cohort(cohort: Cohort, inputs: Inputs) -> list[Note]:
+    """Return what was found in the training samples, and may have misled the model."""
+    notes = [note for note in cohort.notes if getattr(note, "code", "") in _INHERITED]
+    if inputs.positional:
+        sentence = (
+            "The model knows its features only by their positions, not by gene. New data must "
+            "list exactly the same features in the same order, and nothing checks that they do."
+        )
+        notes.append(Note(sentence, "features-are-positions"))
+    confounders = cohort.confounders()
+    suspects = confounders.index[~confounders["restates"]]
+    if cohort.batches is not None:
+        suspects = suspects.drop(cohort.batches.name, errors="ignore")
+    if len(suspects):
+        sentence = (
+            f"In training, the grade went with {listing(suspects)} in the sample sheet. The model "
+            "may have learnt that, in place of the grade."
+        )
+        notes.append(Note(sentence, "confounded"))
+    return notes

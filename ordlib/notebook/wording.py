@@ -12,7 +12,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ordlib._plumbing.text import counted
-from ordlib.model.grading import SHIFTED
+from ordlib.model.grader import SHIFTED
 from ordlib.notebook.prose import text
 
 DO_NOT_RELY = "Do not rely on this model"

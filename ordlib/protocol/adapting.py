@@ -1,6 +1,6 @@
 """Another laboratory, without labels: map its genes onto the training ones, and fill in the rest.
 
-`Model.adapt` and ``compare(hold_out="batch")`` both use it; see ``docs/validation.md``.
+`Model.adapt` and ``compare(hold_out="batch")`` both use it; see ``docs/adapting.md``.
 """
 
 import copy
@@ -10,7 +10,9 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
+from ordlib.preprocess import row_blocks
 from ordlib.protocol.predicting import Predictor
+from ordlib.stats import Moments
 
 N_COMPONENTS = 10
 # Of a gene's variance, at least this much is taken to be its own, so that none is trusted blindly.
@@ -52,6 +54,21 @@ class Mapping:
 
 
 @dataclass(frozen=True)
+class Mappings:
+    """The step of an adapted model: a `Mapping` for each laboratory, by its code."""
+
+    each: tuple[Mapping, ...]
+
+    def __call__(self, values: np.ndarray, batches: np.ndarray | None) -> np.ndarray:
+        """Return the values as each sample's own laboratory maps them."""
+        places = np.zeros(len(values), np.intp) if batches is None else batches
+        mapped = np.empty(values.shape)
+        for place in np.unique(places):
+            mapped[places == place] = self.each[place](values[places == place])
+        return mapped
+
+
+@dataclass(frozen=True)
 class Profile:
     """How a model's genes varied in training. All but the first two are of z-scores."""
 
@@ -65,8 +82,11 @@ class Profile:
     @classmethod
     def of(cls, predictor: Predictor, training: np.ndarray, codes: np.ndarray) -> Self:
         """Describe the training samples, as `Predictor.prepare` gives them."""
-        means, spreads = moments(training)
-        z = np.nan_to_num((training - means) / spreads)
+        moments = Moments.of(training)
+        means, spreads = moments.means, moments.deviations
+        z = training - means
+        z /= spreads
+        z[np.isnan(z)] = 0
         bounds = np.outer([-np.inf, np.inf], np.ones(len(means)))
         if hasattr(predictor.estimator, "bounds_"):
             bounds = np.nan_to_num(
@@ -79,7 +99,8 @@ class Profile:
         weights = _coefficients(predictor.estimator, predictor.places) * spreads
         if not weights.any():  # It has no one score, so a gene counts as it goes with the grade.
             weights = (codes - codes.mean()) @ z / len(z)
-        class_means = np.array([z[codes == code].mean(0) for code in np.unique(codes)])
+        members = codes == np.unique(codes)[:, None]
+        class_means = members @ z / members.sum(1, keepdims=True)
         return cls(means, spreads, bounds, weights, components.astype(np.float32), class_means)
 
     def mapping(self, reference: np.ndarray) -> Mapping:
@@ -88,18 +109,30 @@ class Profile:
         Absent genes would shrink any classifier's score. So the present ones estimate each
         component's score, that is stretched to its training spread, and it predicts the others.
         """
-        means, spreads = moments(reference)
-        present, components = ~np.isnan(spreads), self.components.astype(float)
+        moments = Moments.of(reference)
+        means, spreads = moments.means, moments.deviations
+        present = ~np.isnan(spreads)
+        components = self.components.astype(float)
         scaled = components[:, present] / self._own()[present]
         information = scaled @ components[:, present].T
         uncertainty = np.linalg.inv(information + np.eye(len(components)))
         readings = uncertainty @ scaled
-        z = np.nan_to_num(((reference - means) / spreads).clip(*self.bounds)[:, present])
-        found = np.sqrt(np.square(z @ readings.T).sum(0) / max(len(z) - 1, 1))
+        squares = np.zeros(len(components))
+        for block in row_blocks(*reference.shape):
+            z = ((reference[block] - means) / spreads).clip(*self.bounds)[:, present]
+            squares += np.square(np.nan_to_num(z) @ readings.T).sum(0)
+        found = np.sqrt(squares / max(len(reference) - 1, 1))
         usual = np.sqrt(np.maximum(1 - uncertainty.diagonal(), 0))
         readings *= np.minimum(usual / np.maximum(found, 1e-12), MOST_STRETCH)[:, None]
-        parts = self.means, self.spreads, self.bounds, readings, components[:, ~present]
-        return Mapping(means, spreads, *parts)
+        return Mapping(
+            means=means,
+            spreads=spreads,
+            centre=self.means,
+            units=self.spreads,
+            bounds=self.bounds,
+            readings=readings,
+            loadings=components[:, ~present],
+        )
 
     def left(self, mapping: Mapping) -> tuple[float, float]:
         """Return the share of the weight that is present, and how its score goes with the whole."""
@@ -110,9 +143,12 @@ class Profile:
         shared = both @ self.components.T
         covariance = shared @ shared.T + both * self._own() @ both.T
         correlation = covariance[0, 1] / np.sqrt(covariance.diagonal().prod())
-        return float(abs(whole[~mapping.absent]).sum() / abs(whole).sum()), min(
-            float(correlation), 1
-        )
+        return self.share(~mapping.absent), min(float(correlation), 1)
+
+    def share(self, genes: np.ndarray) -> float:
+        """Return the share of the weight that the marked genes have."""
+        total = abs(self.weights).sum()
+        return float(abs(self.weights[genes]).sum() / total) if total else 1.0
 
     def _own(self) -> np.ndarray:
         """Return the share of each gene's variance that the components leave."""
@@ -126,21 +162,12 @@ def adapted(
     return with_mapping(predictor, Profile.of(predictor, training, codes).mapping(reference))
 
 
-def with_mapping(predictor: P, mapping: Mapping) -> P:
+def with_mapping(predictor: P, mapping: Mapping | Mappings) -> P:
     """Return the predictor with the mapping in place of its own steps."""
     estimator = copy.copy(predictor.estimator)
     if hasattr(estimator, "bounds_"):  # The mapping clips, and what it fills in must stay whole.
         estimator.bounds_ = np.outer([-np.inf, np.inf], np.ones(len(predictor.means)))
     return replace(predictor, estimator=estimator, steps=(mapping,))
-
-
-def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each gene's mean and spread. The spread is NaN if it is 0, or of under 3 values."""
-    counts, least = (~np.isnan(values)).sum(0), np.fmin.reduce(values)
-    excess = values - least  # Summing from the least value leaves a constant exactly 0.
-    mean = np.nansum(excess, 0) / np.maximum(counts, 1)
-    spreads = np.sqrt(np.nansum((excess - mean) ** 2, 0) / np.maximum(counts - 1, 1))
-    return least + mean, np.where((spreads > 0) & (counts >= 3), spreads, np.nan)
 
 
 def _coefficients(estimator: Any, places: np.ndarray) -> np.ndarray:
