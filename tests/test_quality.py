@@ -157,3 +157,10 @@ def test_one_unlogged_tumour_is_named_in_a_real_cohort():
     faulty = Cohort(spoilt("unlogged", copied(real.expression)), real.labels)
     ids = real.labels.index
     assert (outliers(faulty), duplicates(faulty)) == ([ids[7]], {ids[-1]: ids[3]})
+
+
+def test_tumours_of_one_subtype_are_no_duplicates_however_well_they_correlate():
+    subtypes = np.random.default_rng(0).normal(0, 1.5, (4, 400))[np.arange(60) % 4]
+    values = VALUES + subtypes
+    assert (values - values.mean()).T.corr().iat[0, 4] > 0.8
+    assert duplicates(Cohort(values, LABELS)) == {}
