@@ -6,6 +6,7 @@ The figures of the thesis and of the rejection study have submodules of their ow
 from ordlib.plots.calls import grade_pages, grades
 from ordlib.plots.clinic import leaderboard, learning_curve, panel_sizes
 from ordlib.plots.comparison import MEASURE_TITLES, score_boxes, score_panels
+from ordlib.plots.evidence import forest, survival
 from ordlib.plots.expression import sample_map, signature
 from ordlib.plots.performance import calibration, confusion, rejection_curve, roc_curves
 from ordlib.plots.style import RANKING_COLOURS, class_colours, classifier_colour, use_style
@@ -17,6 +18,7 @@ __all__ = [
     "class_colours",
     "classifier_colour",
     "confusion",
+    "forest",
     "grade_pages",
     "grades",
     "leaderboard",
@@ -28,5 +30,6 @@ __all__ = [
     "score_boxes",
     "score_panels",
     "signature",
+    "survival",
     "use_style",
 ]

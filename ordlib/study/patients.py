@@ -22,7 +22,7 @@ COLUMNS = ["value", "low", "high"]
 # In cross-validation a patient also trains the fits that call the others, which adds variance.
 CROSS_VALIDATED = 1.25
 _ROUNDS, _DRAWS = 20, 100
-_NOTHING = np.nan, np.nan, np.nan
+NOTHING = np.nan, np.nan, np.nan
 
 
 def proportion(
@@ -36,7 +36,7 @@ def proportion(
 
     hits, among = np.broadcast_arrays(np.atleast_2d(hits), True if among is None else among)
     if not among.any():
-        return _NOTHING
+        return NOTHING
     value, n_patients = float(hits[among].mean()), _patients(among, groups) / inflation
     low, high = proportion_confint(value * n_patients, n_patients, method="wilson")
     return value, min(float(low), value), max(float(high), value)
@@ -145,6 +145,12 @@ def concordance(truth: np.ndarray, score: np.ndarray, weights: np.ndarray | None
     return in_order / np.where(pairs, pairs, np.nan)
 
 
+def concordance_interval(truth: np.ndarray, score: np.ndarray, groups: np.ndarray) -> Interval:
+    """Return the concordance of any score, with the interval that `scores` gives a model's."""
+    no_probabilities = np.full((len(truth), truth.max() + 1), np.nan)
+    return tuple(scores(truth, score, no_probabilities, groups, names=["concordance"]).iloc[0])
+
+
 def calibration(truth: np.ndarray, probabilities: np.ndarray) -> pd.DataFrame:
     """Return the columns ``stated``, ``observed`` and ``share`` of `ordlib.Study.calibration`."""
     stated = 1 - probabilities.cumsum(-1)[..., :-1]
@@ -169,7 +175,7 @@ def _auroc(
     The error is Hanley and McNeil's, made symmetric. As in Wilson's interval, it is not 0 at 1.
     """
     if np.isnan(score).any() or ill.all() or not ill.any():
-        return _NOTHING
+        return NOTHING
     value = float(np.mean([concordance(ill, row) for row in np.atleast_2d(score)]))
     first, second = _patients(ill, groups), _patients(~ill, groups)
 

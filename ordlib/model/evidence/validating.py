@@ -1,0 +1,325 @@
+"""`validate`, and the Evidence that it returns."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from ordlib._plumbing import archive, display
+from ordlib._plumbing.text import counted, listing, text
+from ordlib.cohort import Cohort, sheet
+from ordlib.model.evidence import columns, estimates
+from ordlib.model.evidence.figures import Figures, named_column
+from ordlib.model.model import Model
+from ordlib.model.validation import Validation
+from ordlib.notes import Note, cautions, warn
+from ordlib.study.patients import COLUMNS
+
+COMBINED = "combined"
+_UNLABELLED = Note(
+    "The model was adapted to each cohort without its grades. That assumes a mix of grades like "
+    "the training one. Another mix shifts the calls, but hardly moves concordance or hazard ratios.",
+    "adapted-without-labels",
+    hazard=True,
+)
+
+Columns = str | Mapping[str, str] | None
+
+
+def validate(
+    model: Model | archive.StrPath,
+    cohorts: Mapping[str, Cohort] | Cohort,
+    *,
+    rivals: Mapping[str, Any] | None = None,
+    time: Columns = None,
+    event: Columns = None,
+) -> "Evidence":
+    """Adapt a model to each cohort apart, without its grades, and evaluate it there.
+
+    Parameters
+    ----------
+    model : Model, path or str
+        A model, a saved one, or the name of a ready grader.
+    cohorts : dict or Cohort
+        Cohorts by name, as from `ordlib.readers.read_studies`. A pool stands for its studies.
+    rivals : dict, optional
+        By name: a column of the sheets, or weights by gene symbol, which multiply log values. A
+        higher value must stand for a higher grade.
+    time, event : str or dict, optional
+        The sheets' columns of follow-up, or each cohort's own by its name. An event is 1 or true,
+        and a censored time 0 or false. Plain words, and codes such as ``1:DECEASED``, are read too.
+
+    Returns
+    -------
+    Evidence
+
+    Raises
+    ------
+    ValueError
+        If the model cannot be adapted to a cohort or was trained on all of it, if no cohort has a
+        column that is named, or if it is not clear which value is the event.
+
+    Examples
+    --------
+    >>> import ordlib
+    >>> from ordlib.datasets.simulated import expression_like
+    >>> everyone = expression_like([45, 45, 45], 40, n_informative=15, effect=1.5)
+    >>> home, oslo, lund = (everyone.subset(slice(first, None, 3)) for first in range(3))
+    >>> model = ordlib.train(home, outer_folds=3)
+    >>> rivals = {"one gene": {model.genes[0]: 1}}
+    >>> evidence = validate(model, {"oslo": oslo, "lund": lund}, rivals=rivals)
+    >>> evidence.table.loc["combined"].index.tolist()
+    ['concordance', 'amae', 'accuracy', 'coverage', 'calibration slope',
+     'concordance of one gene', 'concordance minus one gene']
+    """
+    model = model if isinstance(model, Model) else Model.load(model)
+    time = time or getattr(cohorts, "time", None)
+    event = event or getattr(cohorts, "event", None)
+    cohorts = _by_name(cohorts)
+    models, validations = {}, {}
+    for name, cohort in cohorts.items():
+        # The notes come back with each validation, and are issued below under the cohort's name.
+        with _naming(name), warnings.catch_warnings(action="ignore", category=UserWarning):
+            models[name] = model.adapt(cohort)
+            validations[name] = models[name].evaluate(cohort)
+    evidence = Evidence.of(validations, cohorts, rivals=rivals, time=time, event=event)
+    warn(evidence.notes)
+    return replace(evidence, models=models)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Evidence:
+    """The result of `ordlib.validate`. Intervals are 95% ones.
+
+    Attributes
+    ----------
+    table : DataFrame
+        ``value``, ``low`` and ``high`` by cohort and quantity, and NaN where a note says why. The
+        cohort ``combined`` is the random-effects summary. The quantities are ``concordance``,
+        ``amae``, ``accuracy``, ``coverage`` and ``calibration slope``; for a rival, ``concordance
+        of NAME`` and ``concordance minus NAME``; and with follow-up, ``hazard ratio`` and ``hazard
+        ratio within grades``, per standard deviation. A rival has ``hazard ratio of NAME`` and
+        ``hazard ratio of NAME within grades``.
+    validations, models : dict
+        Each cohort's `Validation`, and the model as it was adapted to that cohort.
+    rivals : list of str
+        The rivals' names.
+    genes_found : DataFrame
+        By cohort and rival: how many of its genes were ``found``, of its ``genes``.
+    follow_up : DataFrame or None
+        By cohort and sample, for each patient: ``grade``, ``score``, ``time``, ``event`` and, in
+        the middle grades, whether the score is in the ``lower`` or ``higher`` ``half``.
+    notes : list of Note
+        The cautions of the model and the cohorts, and why any figure is missing.
+    """
+
+    table: pd.DataFrame
+    validations: dict[str, Validation]
+    rivals: list[str]
+    genes_found: pd.DataFrame
+    follow_up: pd.DataFrame | None
+    notes: list[Note]
+    models: dict[str, Model]
+
+    @classmethod
+    def of(
+        cls,
+        validations: Mapping[str, Validation],
+        cohorts: Mapping[str, Cohort],
+        *,
+        rivals: Mapping[str, Any] | None = None,
+        time: Columns = None,
+        event: Columns = None,
+    ) -> Self:
+        """Do as `validate` with validations of your own, such as of models adapted with labels."""
+        rivals = rivals if rivals is not None else {}
+        _check(cohorts, rivals, time, event)
+        rows, genes, follow_up = {}, [], {}
+        notes = _shared_notes(list(validations.values()))
+        shared = list(notes)
+        for name, cohort in cohorts.items():
+            with _naming(name):
+                figures = Figures(cohort, validations[name])
+                for rival, definition in rivals.items():
+                    figures.add_rival(rival, definition)
+                if time:
+                    own_columns = named_column(time, name), named_column(event, name)
+                    follow_up[name] = figures.add_outcome(*own_columns)
+            rows[name] = pd.DataFrame(figures.rows, COLUMNS).T
+            genes += [(name, rival, *counts) for rival, counts in figures.genes.items()]
+            found = cautions([*cohort.notes, *validations[name].notes]) + figures.notes
+            notes += [
+                Note(f"{name}: {note}", note.code, note.hazard, note.samples)
+                for note in dict.fromkeys(found)
+                if note not in shared and note.code != _UNLABELLED.code
+            ]
+        rows[COMBINED] = _combined(pd.concat(rows.values()))
+        genes_found = pd.DataFrame(genes, columns=["cohort", "rival", "found", "genes"])
+        return cls(
+            table=pd.concat(rows, names=["cohort", "quantity"]),
+            validations=dict(validations),
+            rivals=list(rivals),
+            genes_found=genes_found.set_index(["cohort", "rival"]),
+            follow_up=pd.concat(follow_up, names=["cohort", "sample"]) if time else None,
+            notes=notes,
+            models={},
+        )
+
+    def by_cohort(self, quantity: str) -> pd.DataFrame:
+        """Return one quantity of `table`, with a row for each cohort and for their summary."""
+        quantities = self.table.index.unique("quantity")
+        if quantity not in quantities:
+            raise ValueError(f"There is no '{quantity}'. Give one of {listing(quantities, 40)}.")
+        return self.table.xs(quantity, level="quantity")
+
+    @property
+    def verdict(self) -> Note:
+        """Whether the model beats chance: ``beats-chance`` in all cohorts, ``mixed`` or ``no-skill``.
+
+        For one cohort it is `Validation.verdict`.
+        """
+        verdicts = {name: validation.verdict for name, validation in self.validations.items()}
+        if len(verdicts) == 1:
+            return next(iter(verdicts.values()))
+        failed = [name for name, verdict in verdicts.items() if verdict.hazard]
+        order = self.by_cohort("concordance").loc[COMBINED]
+        figures = f"Over the cohorts, its concordance with the grade is {_spelt(order)}."
+        if not failed:
+            lead = f"The model beats chance in each of the {len(verdicts)} cohorts."
+            return Note(f"{lead} {figures}", "beats-chance")
+        if all(verdict.code == "no-skill" for verdict in verdicts.values()):
+            lead = "The model does not clearly beat chance in any cohort. Do not rely on it."
+            return Note(f"{lead} {figures}", "no-skill", hazard=True)
+        lead = (
+            f"The model clearly beats chance in {len(verdicts) - len(failed)} of the "
+            f"{len(verdicts)} cohorts. Do not rely on its grades in {listing(failed, 20)}."
+        )
+        return Note(f"{lead} {figures}", "mixed", hazard=True)
+
+    @property
+    def findings(self) -> list[Note]:
+        """What the summary says of each rival, and of outcome.
+
+        The codes are ``ahead-of-rival``, ``behind-rival`` or ``rival-unclear``, and then
+        ``adds-to-grade``, ``protective`` or ``outcome-unclear``.
+        """
+        found = []
+        for rival in self.rivals:
+            claims = {
+                "ahead-of-rival": f"The model puts the grades in order better than {rival}.",
+                "behind-rival": f"The model puts the grades in order worse than {rival}.",
+                "rival-unclear": f"Neither the model nor {rival} is clearly the better.",
+            }
+            subject = "The model's concordance minus the rival's"
+            found += self._finding(f"concordance minus {rival}", 0, claims, subject)
+        if self.follow_up is not None:
+            claims = {
+                "adds-to-grade": "Among patients of one grade, a higher score means a worse outcome.",
+                "protective": "Among patients of one grade, a higher score means a better outcome.",
+                "outcome-unclear": "The score does not clearly tell outcome beyond the grade.",
+            }
+            subject = "Within grades, the hazard ratio per standard deviation"
+            found += self._finding("hazard ratio within grades", 1, claims, subject)
+        return found
+
+    def _finding(self, quantity: str, null: int, claims: dict, subject: str) -> list[Note]:
+        """Pick the first claim if the summary is above `null`, the second if below, or the last."""
+        rows = self.by_cohort(quantity).dropna()
+        if rows.empty:
+            return []
+        summary, cohorts = rows.loc[COMBINED], rows.drop(COMBINED)
+        above, below, unclear = claims
+        code = above if summary["low"] > null else below if summary["high"] < null else unclear
+        sentence = f"{claims[code]} {subject} is {_spelt(summary, 2 if null else 3)}"
+        if len(cohorts) > 1:
+            n_above = (cohorts["value"] > null).sum()
+            sentence += f", and above {null} in {n_above} of the {len(cohorts)} cohorts"
+        elif len(self.validations) > 1:
+            sentence += f", in {cohorts.index[0]} alone"
+        return [Note(f"{sentence}.", code)]
+
+    def __repr__(self) -> str:
+        order = self.by_cohort("concordance").loc[COMBINED, "value"]
+        cohorts, notes = counted(len(self.validations), "cohort"), counted(len(self.notes), "note")
+        return f"<Evidence: {cohorts}; concordance {order:.2f}; {notes}>"
+
+    def _repr_html_(self) -> str:
+        title = f"Evidence from {counted(len(self.validations), 'cohort')}, combined"
+        notes = [self.verdict, *self.findings, *self.notes]
+        return display.card(title, table=self.table.loc[COMBINED], notes=notes)
+
+
+def _by_name(cohorts: Any) -> dict[str, Cohort]:
+    if isinstance(cohorts, Cohort):
+        studies = cohorts.studies
+        if studies is None:
+            return {"cohort": cohorts}
+        return {name: cohorts.subset((studies == name).to_numpy()) for name in studies.unique()}
+    given = list(cohorts.values()) if isinstance(cohorts, Mapping) else []
+    if not given or not all(isinstance(cohort, Cohort) for cohort in given):
+        raise ValueError('Give the cohorts by name, as in {"oslo": one, "lund": other}.')
+    return dict(cohorts)
+
+
+def _check(cohorts: Mapping[str, Cohort], rivals: Any, time: Columns, event: Columns) -> None:
+    """Refuse a column that no cohort has, since that is a slip and not a gap in one sheet."""
+    if COMBINED in cohorts:
+        raise ValueError(f"'{COMBINED}' is the name of the summary. Give that cohort another.")
+    if not isinstance(rivals, Mapping):
+        raise ValueError('Give the rivals by name, as in {"Ki-67": "ki67", "GGI": weights}.')
+    if bool(time) != bool(event):
+        raise ValueError("Follow-up takes both time and event. Give both columns, or neither.")
+    named = [("rivals", rival) for rival in rivals.values() if isinstance(rival, str)]
+    for argument, names in [*named, ("time", time), ("event", event)]:
+        if isinstance(names, Mapping):
+            for name, own in names.items():
+                if name not in cohorts:
+                    raise ValueError(f"{argument} names '{name}', which is none of the cohorts.")
+                with _naming(name):
+                    sheet.column(cohorts[name].sheet, own, argument)
+        elif names and all(columns.column(one, names, argument) is None for one in cohorts.values()):
+            headings = dict.fromkeys(text(name) for one in cohorts.values() for name in one.sheet)
+            has = f"They have {listing(headings, 30)}" if headings else "Give them sample sheets"
+            raise ValueError(f"{argument} names the column '{names}', which no cohort has. {has}.")
+
+
+def _shared_notes(validations: list[Validation]) -> list[Note]:
+    """Return the cautions that every one of several cohorts has, such as the model's own."""
+    first, *others = (cautions(validation.notes) for validation in validations)
+    if not others:
+        return first
+    shared = [note for note in first if all(note in notes for notes in others)]
+    shared = [note for note in shared if note.code != _UNLABELLED.code]
+    unlabelled = any(note.code == _UNLABELLED.code for note in first)
+    return [*shared, _UNLABELLED] if unlabelled else shared
+
+
+def _combined(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the summary of each quantity, from all cohorts' rows."""
+    summaries = {}
+    for quantity, own in rows.groupby(level=0, sort=False):
+        is_share = quantity in ("concordance", "accuracy", "coverage")
+        if is_share or quantity.startswith("concordance of"):
+            scale = "logit"
+        else:
+            scale = "log" if quantity.startswith("hazard ratio") else "linear"
+        summaries[quantity] = estimates.combine(own.to_numpy(), scale)
+    table = pd.DataFrame(summaries, COLUMNS).T
+    table.loc["amae"] = table.loc["amae"].clip(lower=0)
+    return table
+
+
+def _spelt(row: pd.Series, digits: int = 2) -> str:
+    value, low, high = (f"{figure:z.{digits}f}" for figure in row)
+    return f"{value} (95% interval {low} to {high})"
+
+
+@contextmanager
+def _naming(cohort: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"Cohort '{cohort}': {error}") from None
