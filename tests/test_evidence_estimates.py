@@ -45,7 +45,9 @@ def test_the_calibration_slope_is_that_of_glm_and_sandwich():
     ("name", "effects"),
     [("unlike_cohorts", [0.1, 0.7, 0.35, 0.9]), ("like_cohorts", [0.40, 0.42, 0.39, 0.41])],
 )
-@pytest.mark.parametrize(("scale", "back"), [("linear", np.array), ("log", np.exp), ("logit", expit)])
+@pytest.mark.parametrize(
+    ("scale", "back"), [("linear", np.array), ("log", np.exp), ("logit", expit)]
+)
 def test_the_summary_is_that_of_metafor(name, effects, scale, back):
     rows = np.array(effects)[:, None] + np.outer([0.10, 0.15, 0.12, 0.20], [0, -1.959964, 1.959964])
     assert estimates.combine(back(rows), scale) == pytest.approx(back(R[name]), 1e-4)
@@ -127,7 +129,12 @@ def test_a_score_that_only_follows_the_grade_has_no_hazard_within_grades():
     for _ in range(100):
         grade = random.integers(3, size=40)
         time, censoring = random.exponential([np.exp(-grade), np.ones(40)])
-        columns = np.minimum(time, censoring), time < censoring, grade + random.normal(size=40), grade
+        columns = (
+            np.minimum(time, censoring),
+            time < censoring,
+            grade + random.normal(size=40),
+            grade,
+        )
         found.append(estimates.hazard_ratio(*map(pd.Series, columns)))
     assert about_95(covered(found, 1), 100)
 
@@ -143,5 +150,5 @@ def test_the_summary_covers_the_mean_of_unlike_cohorts():
 def test_a_rivals_own_concordance_has_the_value_of_its_pairs():
     truth, score, groups = DATA["grade"].values, DATA["score"].values, DATA["patient"].values
     value, low, high = patients.concordance_interval(truth, score, groups)
-    assert low < value == pytest.approx(patients.concordance(truth, score)) 
+    assert low < value == pytest.approx(patients.concordance(truth, score))
     assert value < high

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from ordlib._plumbing.text import listing
 from ordlib.plots.style import CHANCE, short_names
 
 _HALVES = {"lower": "#0072B2", "higher": "#D55E00"}
@@ -20,25 +21,29 @@ _REFERENCES = {"concordance minus": 0, "concordance": 0.5, "hazard": 1, "calibra
 class Evidence(Protocol):
     """The result of `ordlib.validate`, as far as these pictures read it."""
 
+    table: pd.DataFrame
     follow_up: pd.DataFrame | None
 
-    def by_cohort(self, quantity: str) -> pd.DataFrame:
-        """Return a quantity's value, low and high for each cohort, and last for their summary."""
 
-
-def forest(evidence: Evidence, quantity: str = "concordance", ax: Axes | None = None) -> Axes:
+def forest(
+    evidence: Evidence | pd.DataFrame, quantity: str = "concordance", ax: Axes | None = None
+) -> Axes:
     """Draw each cohort's estimate and 95% interval, above a diamond for their summary.
 
     Parameters
     ----------
-    evidence : Evidence
-        From `ordlib.validate`.
+    evidence : Evidence or pandas.DataFrame
+        From `ordlib.validate`, or its table.
     quantity : str
         One of those in its table, such as ``"concordance minus GGI"``.
     ax : matplotlib.axes.Axes, optional
         Where to draw.
     """
-    table = evidence.by_cohort(quantity)
+    table = evidence if isinstance(evidence, pd.DataFrame) else evidence.table
+    quantities = table.index.unique("quantity")
+    if quantity not in quantities:
+        raise ValueError(f"There is no '{quantity}'. Give one of {listing(quantities, 40)}.")
+    table = table.xs(quantity, level="quantity")
     ax = ax or plt.subplots(figsize=(6.2, 0.8 + 0.3 * len(table)))[1]
     rows = np.arange(len(table))
     value, low, high = table.to_numpy().T

@@ -96,9 +96,9 @@ class Figures:
         weights = columns.weights_of(name, rival)
         score, found = columns.signature_score(self.cohort, weights)
         self.genes[name] = found, len(weights)
-        if 0 < found < len(weights) / 2:
-            sentence = f"It has {found} of the {len(weights)} genes of {name}, which handicaps that."
-            self._note("rival-handicapped", sentence)
+        sentence = f"It has {found} of the {counted(len(weights), 'gene')} of {name}."
+        handicap = " That handicaps the rival." if 0 < found < len(weights) / 2 else ""
+        self._note("rival-genes", sentence + handicap)
         return score
 
     def _follow_up(self, time: Any, event: Any) -> pd.DataFrame:

@@ -168,13 +168,6 @@ class Evidence:
             models={},
         )
 
-    def by_cohort(self, quantity: str) -> pd.DataFrame:
-        """Return one quantity of `table`, with a row for each cohort and for their summary."""
-        quantities = self.table.index.unique("quantity")
-        if quantity not in quantities:
-            raise ValueError(f"There is no '{quantity}'. Give one of {listing(quantities, 40)}.")
-        return self.table.xs(quantity, level="quantity")
-
     @property
     def verdict(self) -> Note:
         """Whether the model beats chance: ``beats-chance`` in all cohorts, ``mixed`` or ``no-skill``.
@@ -185,7 +178,7 @@ class Evidence:
         if len(verdicts) == 1:
             return next(iter(verdicts.values()))
         failed = [name for name, verdict in verdicts.items() if verdict.hazard]
-        order = self.by_cohort("concordance").loc[COMBINED]
+        order = self.table.loc[COMBINED].loc["concordance"]
         figures = f"Over the cohorts, its concordance with the grade is {_spelt(order)}."
         if not failed:
             lead = f"The model beats chance in each of the {len(verdicts)} cohorts."
@@ -227,7 +220,7 @@ class Evidence:
 
     def _finding(self, quantity: str, null: int, claims: dict, subject: str) -> list[Note]:
         """Pick the first claim if the summary is above `null`, the second if below, or the last."""
-        rows = self.by_cohort(quantity).dropna()
+        rows = self.table.xs(quantity, level="quantity").dropna()
         if rows.empty:
             return []
         summary, cohorts = rows.loc[COMBINED], rows.drop(COMBINED)
@@ -242,7 +235,7 @@ class Evidence:
         return [Note(f"{sentence}.", code)]
 
     def __repr__(self) -> str:
-        order = self.by_cohort("concordance").loc[COMBINED, "value"]
+        order = self.table.loc[COMBINED].loc["concordance", "value"]
         cohorts, notes = counted(len(self.validations), "cohort"), counted(len(self.notes), "note")
         return f"<Evidence: {cohorts}; concordance {order:.2f}; {notes}>"
 
@@ -280,7 +273,9 @@ def _check(cohorts: Mapping[str, Cohort], rivals: Any, time: Columns, event: Col
                     raise ValueError(f"{argument} names '{name}', which is none of the cohorts.")
                 with _naming(name):
                     sheet.column(cohorts[name].sheet, own, argument)
-        elif names and all(columns.column(one, names, argument) is None for one in cohorts.values()):
+        elif names and all(
+            columns.column(one, names, argument) is None for one in cohorts.values()
+        ):
             headings = dict.fromkeys(text(name) for one in cohorts.values() for name in one.sheet)
             has = f"They have {listing(headings, 30)}" if headings else "Give them sample sheets"
             raise ValueError(f"{argument} names the column '{names}', which no cohort has. {has}.")
