@@ -19,7 +19,7 @@ FLOORS = [
     "classifiers readers study",
     "datasets protocol",
     "model",
-    "plots",
+    "graders plots",
     "notebook",
     "report",
     "cli __init__ __main__",

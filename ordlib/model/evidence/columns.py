@@ -76,7 +76,7 @@ def times(cells: pd.Series) -> pd.Series:
     if len(wrong):
         raise ValueError(
             f"The column '{cells.name}' has {listing(wrong.unique(), 3)}, for "
-            f"{listing(wrong.index, 3)}. Give each time as a number of 0 or more, or leave it empty."
+            f"{listing(wrong.index, 3)}. Give each time as a number from 0, or leave it empty."
         )
     return numbers
 

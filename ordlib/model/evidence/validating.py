@@ -21,7 +21,7 @@ from ordlib.study.patients import COLUMNS
 COMBINED = "combined"
 _UNLABELLED = Note(
     "The model was adapted to each cohort without its grades. That assumes a mix of grades like "
-    "the training one. Another mix shifts the calls, but hardly moves concordance or hazard ratios.",
+    "the training one. Another mix shifts the calls, but hardly moves concordance.",
     "adapted-without-labels",
     hazard=True,
 )
@@ -170,9 +170,9 @@ class Evidence:
 
     @property
     def verdict(self) -> Note:
-        """Whether the model beats chance: ``beats-chance`` in all cohorts, ``mixed`` or ``no-skill``.
+        """Whether the model beats chance: ``beats-chance``, ``mixed`` or ``no-skill``.
 
-        For one cohort it is `Validation.verdict`.
+        The first takes every cohort. For one cohort it is `Validation.verdict`.
         """
         verdicts = {name: validation.verdict for name, validation in self.validations.items()}
         if len(verdicts) == 1:
@@ -210,11 +210,11 @@ class Evidence:
             found += self._finding(f"concordance minus {rival}", 0, claims, subject)
         if self.follow_up is not None:
             claims = {
-                "adds-to-grade": "Among patients of one grade, a higher score means a worse outcome.",
-                "protective": "Among patients of one grade, a higher score means a better outcome.",
+                "adds-to-grade": "Within a grade, a higher score means a worse outcome.",
+                "protective": "Within a grade, a higher score means a better outcome.",
                 "outcome-unclear": "The score does not clearly tell outcome beyond the grade.",
             }
-            subject = "Within grades, the hazard ratio per standard deviation"
+            subject = "The hazard ratio per standard deviation, within grades,"
             found += self._finding("hazard ratio within grades", 1, claims, subject)
         return found
 
