@@ -107,7 +107,8 @@ def combine(estimates: np.ndarray, scale: str = "linear") -> Interval:
     forward, backward = _SCALES[scale]
     values, lows, highs = forward(estimates).T
     variances = np.maximum((highs - lows) / (2 * _Z), _EDGE) ** 2
-    fit = combine_effects(values, variances, method_re="pm", maxiter=200)
+    with np.errstate(divide="ignore"):  # Its I-squared, which we do not use, for equal values.
+        fit = combine_effects(values, variances, method_re="pm", maxiter=200)
     knapp = stdtrit(len(values) - 1, 0.975) * np.sqrt(fit.var_hksj_re)
     return tuple(backward(_around(fit.mean_effect_re, max(knapp, _Z * fit.sd_eff_w_re))))
 
