@@ -1,6 +1,6 @@
 """How good a model's calls are on samples whose grades are known."""
 
-from dataclasses import InitVar, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -70,14 +70,10 @@ class Validation:
     counts: dict[str, int]
     notes: list[Note]
     calls: pd.DataFrame | None = None
-    home: InitVar["Validation | None"] = None
-    target_coverage: InitVar[float | None] = None
-    fingerprint: InitVar[str] = ""
-    independent: InitVar[bool] = False
-
-    def __post_init__(self, home: Any, coverage: Any, fingerprint: str, independent: bool) -> None:
-        vars(self).update(home=home, target_coverage=coverage)
-        vars(self).update(fingerprint=fingerprint, independent=independent)
+    home: "Validation | None" = None
+    target_coverage: float | None = None
+    fingerprint: str = ""
+    independent: bool = False
 
     @classmethod
     def of(
