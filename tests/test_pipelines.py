@@ -160,10 +160,12 @@ def test_r_s_objects(expression, samples, factor):
         assert cohort.symbols.tolist() == ["TP53", "MYC", "p3", "EGFR", "KRAS"]
 
 
-@pytest.mark.parametrize("name", ["a.rds", "a.h5ad", "a.xls"])
-def test_a_damaged_file_is_refused_by_name(tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "cause"), [("a.rds", "not a file of R"), ("a.h5ad", "no HDF5"), ("a.xls", "damaged")]
+)
+def test_a_damaged_file_is_refused_by_name(tmp_path, name, cause):
     (tmp_path / name).write_bytes(b"\xd0\xcf\x11\xe0" + bytes(99))
-    with pytest.raises(ValueError, match=f"{name} is cut off"):
+    with pytest.raises(ValueError, match=f"{name} is {cause}"):
         read_expression(tmp_path / name)
 
 

@@ -3,12 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordlib._plumbing.text import counted, fold, is_missing, listing, text
+from ordlib.notes import Note
 
 # What aligners, counters and scanners add to a sample's name.
 _ENDINGS = re.compile(
@@ -62,7 +64,8 @@ def _numeric(column: pd.Series) -> np.ndarray:
 
 def refuse_infinite(values: np.ndarray, samples: pd.Index, features: pd.Index) -> None:
     """Refuse a matrix with an infinite value, naming the cell."""
-    if (infinite := np.isinf(values)).any():
+    infinite = np.isinf(values)
+    if infinite.any():
         row, column = np.unravel_index(infinite.argmax(), values.shape)
         raise ValueError(
             f"Sample '{samples[row]}' has an infinite value for '{features[column]}'. If it is "
@@ -76,6 +79,7 @@ def file_stem(name: str) -> str:
     return _ENDINGS.sub("", file) or (folders or [file])[-1]
 
 
+@lru_cache(2**16)  # Each rule asks again, and for each column of a sheet.
 def _tidy(name: str) -> str:
     """Return an id without what Excel and R change: leading zeros, an X, the kind of separator."""
     return re.sub(r"^(x-?(?=\d))?0*(?=.)", "", re.sub(r"[\W_]+", "-", fold(name)).strip("-"))
@@ -115,8 +119,8 @@ def related(ids: Iterable[str], others: Iterable[str]) -> set[str]:
 
 def match(
     ids: pd.Index, others: pd.Index, rules: int | None = None
-) -> tuple[np.ndarray, list[str]]:
-    """Return where each id stands among the others, or -1, and a sentence for each rule used.
+) -> tuple[np.ndarray, list[Note]]:
+    """Return where each id stands among the others, or -1, and a note for each rule used.
 
     Ids that are left over go through the first so many `rules`. A rule joins two ids only if it
     offers neither another partner, except that a TCGA patient may have several samples.
@@ -126,29 +130,32 @@ def match(
     >>> match(pd.Index(["/data/S1.bam", "S2_a", "S2_b"]), pd.Index(["S2", "S1"]))[0].tolist()
     [1, -1, -1]
     """
-    found, sentences = others.get_indexer(ids), []
+    found = others.get_indexer(ids)
+    own_names, other_names, notes = ids.tolist(), others.tolist(), []
     for rule, (spell, shorten) in list(_RULES.items())[:rules]:
         if (found >= 0).all():
             break
         whole, parts = defaultdict(set), defaultdict(set)
         for at in set(range(len(others))) - set(found.tolist()):
-            whole[spell(other := others[at])].add(at)
-            for form in shorten(other):
+            whole[spell(other_names[at])].add(at)
+            for form in shorten(other_names[at]):
                 parts[form].add(at)
-        partners = {
-            at: parts[spell(ids[at])].union(*(whole[form] for form in shorten(ids[at])))
-            for at in np.flatnonzero(found < 0).tolist()
-        }
+        partners = {}
+        for at in np.flatnonzero(found < 0).tolist():
+            shorter = (whole[form] for form in shorten(own_names[at]))
+            partners[at] = parts[spell(own_names[at])].union(*shorter)
         claims = Counter(other for some in partners.values() for other in some)
         pairs = {at: min(some) for at, some in partners.items() if len(some) == 1}
         pairs = {at: to for at, to in pairs.items() if claims[to] == 1 or shorten is _barcodes}
         if pairs:
-            found[list(pairs)], first = list(pairs.values()), min(pairs)
-            sentences.append(
+            found[list(pairs)] = list(pairs.values())
+            first = min(pairs)
+            sentence = (
                 f"Joined {rule}: {counted(len(pairs), 'sample')}, such as '{ids[first]}' to "
                 f"'{others[pairs[first]]}'."
             )
-    return found, sentences
+            notes.append(Note(sentence, "join-rule", samples=ids[list(pairs)]))
+    return found, notes
 
 
 def positions(ids: pd.Index, others: pd.Index, what: str) -> np.ndarray:
@@ -156,7 +163,8 @@ def positions(ids: pd.Index, others: pd.Index, what: str) -> np.ndarray:
     found = match(ids, others, rules=1)[0]
     alike = {_tidy(other).replace("-", ""): other for other in others.delete(found[found >= 0])}
     twins = {name: alike.get(_tidy(name).replace("-", "")) for name in ids[found < 0]}
-    if near := list(filter(twins.get, twins)):
+    near = list(filter(twins.get, twins))
+    if near:
         raise ValueError(
             f"Some sample ids nearly match: the expression has {listing(near, 3)} where {what} "
             f"have {listing(map(twins.get, near), 3)}. Ids are text; Excel "

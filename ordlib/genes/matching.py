@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ordlib.genes.naming import current, symbols
+from ordlib.genes.naming import as_r_names, current, symbols, written_symbol
 
 EXACT, BY_SYMBOL = "by their exact id", "through their symbol"
 _VERSION = re.compile(r"^(ENS[A-Z]*\d{11})\.\d+$", re.IGNORECASE)
@@ -14,6 +14,7 @@ _BY_ID: dict[str, Callable[[str], str]] = {
     EXACT: str,
     "without the Ensembl version": lambda name: _VERSION.sub(r"\1", name),
     "in another letter case": lambda name: _VERSION.sub(r"\1", name).casefold(),
+    "as R changes names": lambda name: as_r_names(name).casefold(),
 }
 
 
@@ -23,7 +24,7 @@ def match(
     wanted_symbols: Any = None,
     given_symbols: Any = None,
 ) -> pd.DataFrame:
-    """Find genes by exact id, then without the Ensembl version, in any case, and by symbol.
+    """Find genes by their exact id, then by other spellings of it, and then by symbol.
 
     Parameters
     ----------
@@ -63,7 +64,8 @@ def match(
     for way, key in _BY_ID.items():
         if lost():
             join(way, key, key)
-    if n_lost := len(lost()):
+    n_lost = len(lost())
+    if n_lost:
         ours = symbols(genes, wanted_symbols).str.casefold().to_dict().__getitem__
         theirs = symbols(features, given_symbols).str.casefold().to_dict().__getitem__
         if n_lost >= len(genes) / 2:
@@ -71,6 +73,9 @@ def match(
         else:  # On the same platform, another probe of a gene is no stand-in for an absent one.
             join(BY_SYMBOL, ours, lambda name: current(name).casefold())
             join(BY_SYMBOL, lambda name: current(name).casefold(), theirs)
+        # A symbol too old for the tables may still stand in an id, as MLL4 does in MLL4|9757.
+        if lost():
+            join(BY_SYMBOL, written_symbol, written_symbol)
     return pd.DataFrame(pairs, columns=["gene", "feature", "way"], dtype="str")
 
 

@@ -16,6 +16,12 @@ SEVERAL = "///"  # Between the genes of a probe that reads more than one.
 _ENSEMBL = re.compile(r"ENSG\d{11}(?!\d)", re.IGNORECASE)
 # G1 and x2 are column numbers, and Actb is a mouse's gene, far more often than old human symbols.
 _NOT_HUMAN = re.compile(r"[A-Za-z]\d+|[A-Z][a-z][a-z\d]*")
+# TCGA's TP53|7157 and DepMap's TP53 (7157), also as R changes them; and 7157|TP53.
+_WITH_NUMBER = [
+    re.compile(r"(?P<symbol>[A-Za-z?][^|]*?)(\|| ?\(|\.\.?|_)(?P<number>\d+)[).]?"),
+    re.compile(r"(?P<number>\d+)\|(?P<symbol>[^|]+)"),
+]
+_R_PREFIX = re.compile(r"^X(?=\d{3,}$)")
 
 
 def symbols(features: Iterable[str], own: Any = None, annotation: Any = None) -> pd.Series:
@@ -81,7 +87,8 @@ def are_positions(features: Iterable[str]) -> bool:
     numbers = {re.sub(r"^(V|X|\.\.\.)", "", name) for name in features}
     if len(numbers) < 2 or not all(map(str.isdecimal, numbers)):
         return False
-    return len(numbers) > 0.9 * (max(map(int, numbers)) - min(map(int, numbers)) + 1)
+    first, last = min(map(int, numbers)), max(map(int, numbers))
+    return first < 100_000 and len(numbers) > 0.9 * (last - first + 1)
 
 
 def platform_name(annotation: Any) -> str | None:
@@ -111,32 +118,69 @@ def current(name: str) -> str:
     return known.get(name if name in known or _NOT_HUMAN.fullmatch(name) else name.upper(), name)
 
 
+def as_r_names(name: str) -> str:
+    """Return a name as R's make.names changes it: HLA-DRA to HLA.DRA, and 117_at to X117_at."""
+    return re.sub(r"^(?=[^A-Za-z.])", "X", re.sub(r"[^\w.]", ".", name))
+
+
+def written_symbol(name: str) -> str:
+    """Return the symbol in an id such as ``TP53|7157``, unless it is by now another gene's."""
+    symbol = _parts(name)[0]
+    return name if symbol in _by_name() else symbol
+
+
+def are_entrez(names: Iterable[str]) -> bool:
+    """Tell whether the numbers among some ids are Entrez ids, which are many other things too."""
+    numbers = {name for name in names if name.isdecimal()}
+    if not numbers or are_positions(numbers):
+        return False
+    known = _by_id("entrez").keys()
+    share = len(numbers & known) / len(numbers)
+    # NCBI also counts genes that HGNC has not named. Most small numbers are ids by chance, and
+    # next to no large one is.
+    large = {name for name in numbers if int(name) > 100_000}
+    return share >= 0.8 or (share >= 0.4 and len(large & known) > 0.15 * len(large))
+
+
+def _parts(name: str) -> tuple[str, str]:
+    """Return the symbol and the number in an id of both, or else the id and nothing."""
+    for pattern in _WITH_NUMBER:
+        found = pattern.fullmatch(name)
+        if found:
+            return found["symbol"], found["number"]
+    return name, ""
+
+
 def _resolved(names: list[str]) -> list[str]:
-    table = dict(_by_id("ensembl"))
+    """Return the symbol of each name. In one of several parts, the stable id wins."""
+    bare = [_R_PREFIX.sub("", name) for name in names]
+    entrez = _by_id("entrez")
     # Numbers and probes mean other things elsewhere, so a table must know many of the names.
-    if _are_entrez(names):
-        table |= _by_id("entrez")
+    table = dict(entrez) if are_entrez(bare) else {}
     n_probes = sum(name.endswith("_at") for name in names)
     for platform in PLATFORMS if n_probes else ():
-        if sum(map(_probes(platform).__contains__, names)) > n_probes / 3:
-            table |= _probes(platform)
+        probes = _probes(platform) | {
+            as_r_names(one): gene for one, gene in _probes(platform).items()
+        }
+        if sum(map(probes.__contains__, names)) > n_probes / 3:
+            table |= probes
+    parts = list(map(_parts, names))
+    pairs = [(symbol, number) for symbol, number in parts if number]
+    agreeing = sum(current(symbol) == entrez.get(number) for symbol, number in pairs)
+    # After a point, a number is more often a version or a count of repeats.
+    numbers_are_entrez = 2 * agreeing > len(pairs)
+    barred_are_entrez = numbers_are_entrez or are_entrez(number for _, number in pairs)
 
-    def symbol(name: str) -> str:
-        key = found[0].upper() if (found := _ENSEMBL.match(name)) else name
-        if re.fullmatch(r"[A-Za-z][^|]*\|\d+", name):  # TCGA's TP53|7157
-            return current(name.partition("|")[0])
-        return table.get(key) or current(name)
+    def symbol(name: str, key: str, written: str, number: str) -> str:
+        ensembl = _ENSEMBL.search(name)
+        if ensembl and ensembl[0].upper() in _by_id("ensembl"):
+            return _by_id("ensembl")[ensembl[0].upper()]
+        if number and (numbers_are_entrez or "|" in name or "(" in name):
+            named = current(written) if written[0].isalpha() else name
+            return entrez.get(number, named) if barred_are_entrez else named
+        return table.get(name) or table.get(key) or current(name)
 
-    return [symbol(name) for name in names]
-
-
-def _are_entrez(names: list[str]) -> bool:
-    numbers = {name for name in names if name.isdecimal()}
-    if not numbers:
-        return False
-    span = max(map(int, numbers)) - min(map(int, numbers)) + 1
-    row_numbers = len(numbers) > max(0.9 * span, 1)
-    return not row_numbers and len(numbers & _by_id("entrez").keys()) >= 0.8 * len(numbers)
+    return [symbol(name, key, *part) for name, key, part in zip(names, bare, parts, strict=True)]
 
 
 def _table(name: str) -> pd.DataFrame:
@@ -164,7 +208,8 @@ def _by_name() -> dict[str, str]:
     earlier = earlier.drop_duplicates("previous", keep=False)
     pairs = zip(earlier["previous"], earlier["symbol"], strict=True)
     names = {old: new for old, new in pairs if not _NOT_HUMAN.fullmatch(old)}
-    return names | {key: name for name in human["symbol"] for key in (name, name.upper())}
+    names |= {key: name for name in human["symbol"] for key in (name, name.upper())}
+    return {old.replace("-", "."): new for old, new in names.items()} | names  # R's HLA.DRA
 
 
 @cache

@@ -1,12 +1,13 @@
 """Read users' files as they are.
 
-Reading is a straight line, which ``reading`` walks: ``load`` picks the format, which finds the
-``table``; then come ``orient``, ``convert`` (with ``numbers`` and ``features``) and ``join`` (with
-``labels``). The formats are ``delimited``, ``workbook``, ``geo``, ``gct``, ``counts``, ``rds`` and
-``h5ad``.
+``load`` opens a source and returns a `Matrix`. A format that knows its layout gives one at once:
+``geo``, ``gct``, ``counts``, ``h5ad`` and the containers in ``rds``. In text (``delimited``), a
+``workbook`` or a bare table of R, ``header`` finds the table and ``orient`` its samples, and
+``convert`` makes numbers of it. All formats share ``ids`` and ``features``, which choose the ids,
+and ``aside``, which leaves out what is no gene. Then ``reading`` adds the sheet, through ``join``.
 """
 
-from ordlib.readers.annotation import read_weights
+from ordlib.readers.gene_tables import read_weights
 from ordlib.readers.h5ad import is_anndata
 from ordlib.readers.reading import read_cohort, read_expression, read_samples
 from ordlib.readers.studies import Studies, read_studies

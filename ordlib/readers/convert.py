@@ -1,184 +1,236 @@
-"""From an oriented table to numbers, with samples in rows."""
+"""From a table of cells to a matrix of numbers, with samples in rows."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ordlib._plumbing.text import counted, listing
+from ordlib._plumbing.text import counted, listing, text
 from ordlib.cohort import joining
-from ordlib.cohort.findings import Finding
-from ordlib.cohort.sheet import words
-from ordlib.readers import features, vocabulary
-from ordlib.readers.features import CLINICAL, NAMELESS, OWN, TOTALS, WORDS
+from ordlib.cohort.sheet import conditions, matches
+from ordlib.matrix import Matrix
+from ordlib.notes import Note
+from ordlib.readers import aside, orient, vocabulary
+from ordlib.readers.aside import Axis
+from ordlib.readers.features import name_features
+from ordlib.readers.ids import Column, are_repeated
 from ordlib.readers.numbers import TEXT, UNDETECTED, is_number
-from ordlib.readers.orient import Layout, Request
+from ordlib.readers.request import Request
 from ordlib.readers.table import Table
 
-_NO_ID = {"", "NA", "N/A", "#N/A", "-", "---"}
+
+class _Layout(NamedTuple):
+    """A table's two axes, less what names rule out. `sure` are names that are samples."""
+
+    genes_in_rows: bool
+    samples: Axis
+    genes: Axis
+    sure: Collection[str]
+    symbols: pd.Series | None = None
 
 
-class Samples(NamedTuple):
-    """A file's samples.
+def convert(table: Table, request: Request, first_sample: int = 0) -> Matrix:
+    """Return a table's values, and say what was set aside.
 
-    Attributes
-    ----------
-    expression : DataFrame
-        Samples in rows, and genes in columns, each under the file's own id.
-    symbols : Series or None
-        The symbols that the file gives for its features, by id.
-    notes : list of Finding
-        What was set aside, and what to beware of.
-    sheet : DataFrame
-        The clinical values that stood among the genes, as text.
+    A format that has genes in rows, and only samples from some column on, gives `first_sample`.
     """
-
-    expression: pd.DataFrame
-    symbols: pd.Series | None
-    notes: list[Finding]
-    sheet: pd.DataFrame
-
-
-def convert(table: Table, layout: Layout, request: Request) -> Samples:
-    """Return the table's values, and say what was set aside."""
-    in_rows, row_ids = layout.genes_in_rows, _row_ids(table, layout, request)
-    ids, names = (table.header, row_ids) if in_rows else (row_ids, table.header)
-
-    # First by name, so that only numbers need converting. `samples` and `genes` are places.
-    known = {*request.samples, *table.header[table.first_sample or len(table.header) :]} - {""}
-    aside = {at for at in vocabulary.annotations(ids) if ids[at] not in known}
-    reasons = features.ruled_out(names, request, bool(request.labels) or not in_rows, table.name)
-    naming = {0} if vocabulary.is_unnamed(table.header[0]) else set()
-    naming |= set() if layout.id_column is None else {layout.id_column}
-    if in_rows:
-        aside |= {*naming, *range(table.first_sample)}
-        aside |= {at for at in table.text_columns if ids[at] not in known}
+    columns = table.outer_columns([request.gene_id, request.sample_id], first_sample)
+    if first_sample or orient.has_genes_in_rows(table, columns, request):
+        layout = _genes_in_rows(table, columns, request, first_sample)
     else:
-        reasons |= {at: WORDS for at in table.text_columns if reasons.get(at) in (None, CLINICAL)}
-        reasons |= dict.fromkeys(naming, OWN)
-    samples = np.delete(range(len(ids)), list(aside))
-    genes = np.delete(range(len(names)), list(reasons))
-    values = faults = np.empty((len(samples), len(genes)))
-    if values.size:
-        rows, columns = (genes, samples) if in_rows else (samples, genes)
-        values, faults = table.values(rows.tolist(), columns.tolist(), request.decimal)
-        values, faults = (values.T, faults.T) if in_rows else (values, faults)
+        layout = _genes_in_columns(table, columns, request)
 
-    # Then by content. Without any number, words or a missing id mean units, remarks or the like.
-    stray, measured = faults == TEXT, ~np.isnan(values)
-    own_ids = pd.Index(ids, dtype="str")[samples]
-    blank = ~measured.any(axis=1) & (stray.any(axis=1) | (own_ids == ""))
-    is_sample = ~(blank | features.sums(values)) | own_ids.isin(known)
-    stray[~is_sample] = False
-    wordy, total = stray.any(axis=0), features.sums(values.T)
-    if request.genes:  # What a model does not need cannot stand in its way.
-        needed = {*request.genes, *request.symbols}
-        wordy[wordy] = [names[at] not in needed for at in genes[wordy]]
-    else:
-        wordy[wordy] = stray[:, wordy].sum(axis=0) > measured[:, wordy].sum(axis=0)
-    reasons |= dict.fromkeys(genes[wordy].tolist(), WORDS)
-    reasons |= dict.fromkeys(genes[total].tolist(), TOTALS)
-    aside |= set(samples[~is_sample].tolist())
-    if not ((is_gene := ~(wordy | total)).all() and is_sample.all()):
-        values, faults = (cells[np.ix_(is_sample, is_gene)] for cells in (values, faults))
-        samples, genes = samples[is_sample], genes[is_gene]
-    if not (values.size and measured.any()):
+    # What names rule out is gone already, so that only numbers need converting.
+    in_rows, samples, genes = layout[:3]
+    values = faults = np.empty((len(samples.places), len(genes.places)))
+    if values.size and in_rows:
+        values, faults = table.values(genes.places, samples.places, request.decimal)
+        values, faults = values.T, faults.T
+    elif values.size:
+        values, faults = table.values(samples.places, genes.places, request.decimal)
+    layout, values, faults = _by_content(layout, values, faults, request)
+    samples, genes = layout.samples, layout.genes
+    if np.isnan(values).all():
         mend = "Check decimal, and give" if request.decimal else "Give"
         raise ValueError(
             f"{table.name} has no expression values: its columns are text, clinical or nameless. "
-            f"{mend} the matrix first, and then the sample sheet.{table.body.caveat}"
+            f"{mend} the matrix first, and then the sample sheet.{table.caveat}"
         )
-    index = joining.sample_ids(own_ids[is_sample], table.name)
-    expression = pd.DataFrame(values, index, pd.Index(names, dtype="str")[genes], copy=False)
-    if (stray := faults == TEXT).any():
-        sample, gene = np.unravel_index(stray.argmax(), stray.shape)
-        row, column = (genes[gene], samples[sample]) if in_rows else (samples[sample], genes[gene])
-        guilty = expression.columns[stray.any(axis=0)]
-        raise ValueError(
-            f"{table.body.where(row)}: {listing([table.row(row)[column]])} is not a number (sample "
-            f"'{index[sample]}', feature '{names[genes[gene]]}'). Mend or empty such cells "
-            f"({stray.sum():,} in {counted(len(guilty), 'feature')}), or leave the features out "
-            f'with exclude="{",".join(guilty[:300])}".'
-        )
+    ids = joining.sample_ids(samples.ids, table.name)
+    _refuse_text(table, layout, faults == TEXT)
 
-    notes = [*table.notes, *features.about_genes(expression, names, reasons)]
-    notes += _about_gaps(expression, faults, table)
-    if beside := [at for at in sorted(aside) if ids[at] and not (in_rows and at in naming)]:
-        # Among the samples and under no known name, it may be a sample that no sheet will miss.
-        odd = {at for at in beside if at > samples[0]} - vocabulary.annotations(ids)
-        sentence = f"Set aside as annotation: {listing(ids[at] for at in beside)}."
-        notes.append(Finding(sentence, hazard=bool(odd) and not request.samples))
-    if request.labels or (not in_rows and len(reasons) > 1 and not request.genes):
-        notes += features.about_strangers(expression, genes, np.array(list(reasons), int))
-    facts = sorted(at for at, reason in reasons.items() if reason not in (NAMELESS, TOTALS))
+    useless = ("nameless-features", "totals")
+    facts = [at for at, reason in sorted(genes.aside.items()) if reason not in useless]
     if in_rows:
         cells = [table.row(at) for at in facts]
-        sheet = pd.DataFrame(cells, [names[at] for at in facts], range(len(ids)), "str").T
+        headings = [genes.names[at] for at in facts]
+        sheet = pd.DataFrame(cells, headings, range(len(table.header)), "str").T
     else:
         sheet = table.frame(facts)
-    symbols = _symbols(table, sorted(aside - naming), row_ids) if in_rows else None
-    return Samples(expression, symbols, notes, sheet.iloc[samples].set_axis(index))
+    return Matrix(
+        pd.DataFrame(values, ids, genes.ids, copy=False),
+        layout.symbols,
+        sheet.iloc[samples.places].set_axis(ids),
+        source=table.name,
+        notes=tuple(_notes(table, layout, values, faults, request)),
+    )
 
 
-def _row_ids(table: Table, layout: Layout, request: Request) -> list[str]:
-    """Return the id of each row. A gene that has none takes its id in the next column."""
-    if (at := layout.id_column) is None:
-        return [f"row {place}" for place in table.body.places]
-    corner, others = table.header[at], table.header[at + 1 :]
-    if layout.genes_in_rows and corner and corner in request.samples:
+def _genes_in_rows(table: Table, columns: list[Column], request: Request, first: int) -> _Layout:
+    header = table.header
+    features = name_features(columns, request, table.name)
+    corner = header[features.place]
+    if corner in request.samples:
         raise ValueError(
             f"{table.name} has no column of gene names: '{corner}' is a sample. Add one, or name "
             "it with gene_id."
         )
-    headed = vocabulary.names_ids(corner) or vocabulary.is_unnamed(corner) or request.samples
-    if not headed and others and all(map(is_number, others)):
+    sure = {*request.samples, *(header[first:] if first else ())} - {""}
+    described = {*range(first), *table.text_columns, *vocabulary.annotations(header)}
+    described = {at for at in described if header[at] not in sure}
+    samples = Axis(header).set_aside(described, "annotation")
+    samples = samples.set_aside(_naming(columns, features.place, sure), "own")
+    _refuse_headless(table, corner, samples, request)
+    if are_repeated(features.ids):
+        _refuse_long(table, len(samples.places) < 2 or any(map(vocabulary.names_samples, header)))
+    genes = aside.genes_by_name(features.ids, request, table.name, mixed=request.is_wide)
+    genes = genes.set_aside(_asked_for(features.ids, table, request), "own")
+    return _Layout(True, samples, genes, sure, features.symbols)
+
+
+def _genes_in_columns(table: Table, columns: list[Column], request: Request) -> _Layout:
+    header = table.header
+    chosen = orient.sample_column(columns, request, table.name)
+    ids = chosen.cells if chosen else [f"row {number}" for number in table.row_numbers]
+    described = (at for at in vocabulary.annotations(ids) if ids[at] not in request.samples)
+    samples = Axis(ids).set_aside(described, "annotation")
+    genes = aside.genes_by_name(header, request, table.name, mixed=True)
+    worded = [at for at in table.text_columns if genes.aside.get(at) in (None, "clinical-features")]
+    genes = genes.set_aside(worded, "text-features")
+    asked_for = _asked_for(header, table, request)
+    genes = genes.set_aside(asked_for, "own")
+    genes = genes.set_aside(_naming(columns, chosen.place if chosen else None, ()), "own")
+    if chosen:
+        _refuse_headless(table, chosen.heading, genes, request)
+    repeated = [one for one in columns if one.place in worded or one.is_headed or one is chosen]
+    repeated = [one for one in repeated if one.place not in asked_for and are_repeated(one.cells)]
+    if len(repeated) > 1 and chosen in [None, *repeated]:
+        named = any(vocabulary.names_features(column.heading) for column in repeated)
+        _refuse_long(table, named or len(genes.places) < 2)
+    return _Layout(False, samples, genes, request.samples)
+
+
+def _naming(columns: list[Column], chosen: int | None, sure: Collection[str]) -> list[int]:
+    """Return the places of the column of ids, and of those that R and pandas add beside it."""
+    return [
+        column.place
+        for column in columns
+        if column.place == chosen
+        or (column.place == 0 and vocabulary.is_unnamed(column.heading))
+        or (column.is_row_numbers and column.heading not in sure)
+    ]
+
+
+def _asked_for(names: list[str], table: Table, request: Request) -> list[int]:
+    """Return where the label and the like stand among would-be genes, if no other file has them."""
+    if not request.labels or (request.sheet and request.sheet.name != table.name):
+        return []
+    # A name with two commas is one label if the table has it, and otherwise T, N and M.
+    labels = request.labels[:1] if matches(names, request.labels[0]) else request.labels
+    kept_by = [text(name) for name, _, _ in conditions(names, request.keep)]
+    return [at for name in [*labels, *request.facts, *kept_by] for at in matches(names, name)]
+
+
+def _refuse_headless(table: Table, corner: str, across: Axis, request: Request) -> None:
+    headed = vocabulary.names_ids(corner) or vocabulary.is_unnamed(corner) or request.sheet
+    if not headed and len(across.ids) and all(map(is_number, across.ids)):
         raise ValueError(
             f"{table.name} seems to have no header: it begins with {listing(table.header, 3)}. "
             "Add one, or if that is the header, call its first column 'gene' or 'sample'."
         )
-    if not layout.genes_in_rows:
-        return table.columns([at])[0]
-    places = [at, *[at + 1] * any(map(vocabulary.names_features, others[:1]))]
-    ids = [""] * len(table.body.lines)
-    for place, cells in zip(places, table.columns(places), strict=True):
-        # cBioPortal and others write 0 for each gene that has no Entrez id.
-        zero = "entrez" in table.header[place].lower() or cells.count("0") > 1
-        none = _NO_ID | {"0"} if zero else _NO_ID
-        ids = [one or ("" if cell in none else cell) for one, cell in zip(ids, cells, strict=True)]
-    if at:  # GENCODE lists some genes again on the Y chromosome, under their symbol, with no reads.
-        firsts = zip(ids, table.columns([0])[0], strict=True)
-        ids = [first if first.endswith("_PAR_Y") else one for one, first in firsts]
-    named = list(filter(None, ids))
-    long = len(table.header) - len({*table.text_columns, *places}) < 2
-    long |= any(map(vocabulary.names_samples, table.header))
-    if long and 0 < 2 * len(set(named)) <= len(named):
+
+
+def _refuse_long(table: Table, is_long: bool) -> None:
+    if is_long:
         raise ValueError(
-            f"{table.name} lists its genes again and again, as if it had a row for each gene in "
-            "each sample. Make it a matrix, with a column for each sample."
+            f"{table.name} seems to have a row for each gene in each sample. Make it a matrix, "
+            "with a row for each gene and a column for each sample."
         )
-    return ids
 
 
-def _symbols(table: Table, aside: list[int], ids: list[str]) -> pd.Series | None:
-    """Return the file's own symbols by id. GCT files often have them as the description."""
-    places = [at for at in aside if vocabulary.names_symbols(table.header[at])]
-    places += [at for at in aside if words(table.header[at]) == "description"]
-    for cells in table.columns(places[:1]):
-        symbols = pd.Series(cells, ids, dtype="str").drop("", errors="ignore")
-        symbols = symbols[~(symbols.isin([*_NO_ID, "na"]) | symbols.index.duplicated())]
-        if symbols[:200].str.contains(r"\w \w").mean() < 0.1:
-            return symbols
-    return None
+def _by_content(
+    layout: _Layout, values: np.ndarray, faults: np.ndarray, request: Request
+) -> tuple[_Layout, np.ndarray, np.ndarray]:
+    """Set aside units, remarks, totals and the like, which only their cells give away."""
+    samples, genes = layout.samples, layout.genes
+    stray, measured = faults == TEXT, ~np.isnan(values)
+    has_text = stray.any(axis=1)
+    odd = ~measured.any(axis=1) & (has_text | (samples.ids == ""))
+    odd |= aside.summaries(values, means=True)
+    if request.samples and has_text.any():
+        odd |= has_text & ~samples.ids.isin(joining.related(samples.ids[has_text], request.samples))
+    odd &= ~samples.ids.isin(layout.sure)
+    stray[odd] = False
+
+    wordy = stray.any(axis=0)
+    if request.genes and not _samples_to_blame(stray):
+        # What a model does not need cannot stand in its way.
+        wordy &= ~genes.ids.isin([*request.genes, *request.symbols])
+    else:
+        wordy[wordy] = stray[:, wordy].sum(axis=0) > measured[:, wordy].sum(axis=0)
+    totals = aside.summaries(values.T)
+    if not (odd.any() or wordy.any() or totals.any()):
+        return layout, values, faults
+    left = genes.set_aside(genes.places[wordy], "text-features")
+    left = left.set_aside(genes.places[totals], "totals")
+    samples = samples.set_aside(samples.places[odd], "annotation")
+    kept = np.ix_(~odd, ~(wordy | totals))
+    return layout._replace(samples=samples, genes=left), values[kept], faults[kept]
 
 
-def _about_gaps(expression: pd.DataFrame, faults: np.ndarray, table: Table) -> Iterator[Finding]:
-    if (undetected := faults == UNDETECTED).any():
-        yield Finding(
-            f"Read as missing: {counted(undetected.sum(), 'cell')} such as 'Undetermined', in "
-            f"{listing(expression.index[undetected.any(axis=1)])}. If they mean that little was "
-            "expressed, put the detection limit in their place.",
-            hazard=True,
-        )
-    if table.body.caveat and expression.isna().any(axis=None):
-        yield Finding(f"{table.name} has cells without a value.{table.body.caveat}")
+def _samples_to_blame(stray: np.ndarray) -> bool:
+    """Tell whether the cells of text are in a few would-be samples, rather than in a few genes."""
+    return bool(stray.any(axis=0).sum() > 3 * stray.any(axis=1).sum())
+
+
+def _refuse_text(table: Table, layout: _Layout, stray: np.ndarray) -> None:
+    if not stray.any():
+        return
+    samples, genes = layout.samples, layout.genes
+    sample, gene = np.unravel_index(stray.argmax(), stray.shape)
+    row, column = samples.places[sample], genes.places[gene]
+    if layout.genes_in_rows:
+        row, column = column, row
+    guilty = genes.ids[stray.any(axis=0)]
+    if _samples_to_blame(stray):
+        where = listing(samples.ids[stray.any(axis=1)], 3)
+        mend = f"({stray.sum():,}, in {where}), or remove what is no sample"
+    else:
+        mend = f"({stray.sum():,} in {counted(len(guilty), 'feature')})"
+        if len(guilty) <= 20:
+            mend += f', or leave the features out with exclude="{",".join(guilty)}"'
+    raise ValueError(
+        f"{table.where(row)}: {listing([table.row(row)[column]])} is not a number (sample "
+        f"'{samples.ids[sample]}', feature '{genes.ids[gene]}'). Mend or empty such cells {mend}."
+    )
+
+
+def _notes(
+    table: Table, layout: _Layout, values: np.ndarray, faults: np.ndarray, request: Request
+) -> Iterator[Note]:
+    in_rows, samples, genes = layout[:3]
+    yield Note(f"{table.name} has genes in {'rows' if in_rows else 'columns'}.", "layout")
+    yield from aside.about_genes(genes, table.name)
+    yield from aside.about_undetected(faults == UNDETECTED, samples.ids.tolist())
+    if table.caveat and np.isnan(values).any():
+        yield Note(f"{table.name} has cells without a value.{table.caveat}", "empty-cells")
+    listed = [at for at, why in sorted(samples.aside.items()) if why != "own" and samples.names[at]]
+    if listed:
+        # Among the samples and under no known name, it may be a sample that no sheet will miss.
+        known = vocabulary.annotations(samples.names)
+        odd = any(at > samples.places[0] and at not in known for at in listed)
+        sentence = f"Set aside as annotation: {listing(samples.names[at] for at in listed)}."
+        yield Note(sentence, "annotation", hazard=odd and not request.sheet)
+    if request.is_wide or (not in_rows and len(genes.aside) > 1 and not request.genes):
+        yield from aside.about_strangers(values, genes)

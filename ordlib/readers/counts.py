@@ -4,67 +4,167 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ordlib._plumbing.text import listing
-from ordlib.cohort.findings import Finding
 from ordlib.cohort.joining import file_stem
 from ordlib.cohort.sheet import locate, words
-from ordlib.readers import delimited, files, vocabulary
-from ordlib.readers.numbers import is_number, is_text
-from ordlib.readers.table import Rows, Table, find_table
+from ordlib.matrix import Matrix
+from ordlib.notes import Note
+from ordlib.readers import aside, delimited, files, stored, vocabulary
+from ordlib.readers.header import find_table
+from ordlib.readers.ids import are_ids, are_repeated
+from ordlib.readers.numbers import UNDETECTED, is_number, is_text, spread
+from ordlib.readers.request import Request
+from ordlib.readers.table import Rows, Table
 
 _TITLE = re.compile(r"#.*|[^\t]*[ `][^\t]*")
+_TRANSCRIPT = re.compile(r"ENS[A-Z]*T\d|[NX][MR]_\d")
 _STAR = ["gene", "unstranded", "stranded_first", "stranded_second"]
-# Headings that name a quantity and no sample, the most wanted first. The first line's are those of
-# tools that write several quantities for one sample.
-_COUNTS = ["unstranded", "numreads", "num reads", "expected count", "est counts", "read count"]
-_COUNTS += ["raw count", "count", "counts", "reads", "value", "expression", "tpm", "fpkm"]
-_BY_TRANSCRIPT = r"quant\.sf|abundance\.tsv|.*isoforms\.results"
+# Headings that name a quantity and no sample, the most wanted first. The first are those of tools
+# that write several quantities for one sample.
+_OF_TOOLS = ["unstranded", "numreads", "num reads", "expected count", "est counts", "read count"]
+_QUANTITIES = [*_OF_TOOLS, "raw count", "count", "counts", "reads", "value", "expression"]
+_QUANTITIES += ["tpm", "fpkm", "rpkm", "cpm"]
+_BY_TRANSCRIPT = r"quant\.sf|abundance\.tsv|.*(isoforms|alleles)\.results"
 # Where a tool writes several files for a sample, the one to read; the most wanted first.
 _FILES = [r"quant\.genes\.sf", r"ReadsPerGene\.out\.tab", r"gene_counts\.tsv", r"genes\.results"]
 _FILES += [_BY_TRANSCRIPT, r"\.(txt|tsv|csv|tab|sf|counts?|htseq(\.out)?)"]
 
 
-def read(rows: Rows, path: Path, wanted: str, alone: bool = False) -> Table | None:
-    """Return a table of the one sample in a file, named after the file; None if it is not such.
+class _Sample(NamedTuple):
+    """One file's values, which of them are undetected, and the heading of their column."""
 
-    `wanted` picks the column. A sample that is `alone` in a folder may have any heading.
-    """
-    top = {at: line.rstrip().split("\t") for at, line in enumerate(rows.lines[:30])}
-    top = {at: cells for at, cells in top.items() if not _TITLE.fullmatch(rows.lines[at].rstrip())}
-    numeric = any(is_number(cell) for cells in top.values() for cell in cells[1:])
-    if not numeric or max(map(len, top.values())) > 12:
+    path: Path
+    values: np.ndarray
+    undetected: np.ndarray
+    heading: str
+
+
+def with_header(rows: Rows, path: Path) -> Rows:
+    """Return the rows of HTSeq or STAR below a header, which they lack; and others as they are."""
+    top = _top(rows)
+    if len(set(map(len, top.values()))) != 1:
+        return rows
+    start = min(top)
+    first = top[start]
+    headings = _STAR if first[0] == "N_unmapped" and len(first) == len(_STAR) else []
+    names = [] if headings else _htseq_samples(list(top.values()), rows.cells(-1), path)
+    if names:
+        headings = ["gene", *["attribute"] * (len(first) - 1 - len(names)), *names]
+        some = map(rows.cells, spread(range(start, len(rows.lines)), 200))
+        attributes = list(zip(*some, strict=False))[1 : -len(names)]
+        variety = [len(set(cells)) if are_ids(cells) else 0 for cells in attributes]
+        if any(variety):
+            headings[1 + variety.index(max(variety))] = "symbol"
+    if not headings:
+        return rows
+    rows = rows.take([start, *range(start if first[0] else start + 1, len(rows.lines))])
+    rows.lines[0] = "\t".join(headings)
+    return rows
+
+
+def _htseq_samples(top: list[list[str]], last: list[str], path: Path) -> list[str]:
+    """Return headings for HTSeq's counts, which follow the id and any attributes; or else none."""
+    first = [cell.strip() for cell in top[0]]
+    # HTSeq ends with its totals, which leave the attributes empty.
+    n_samples = sum(map(bool, last[1:])) if last[0].startswith("__") else 0
+    if n_samples and first[:2] == ["", ""]:  # From --with-header.
+        return first[-n_samples:]
+    if len(first) < 2 or vocabulary.names_rows(first[0]) or is_text(first[-1]):
+        return []
+    if n_samples == 1 or len(first) == 2 or not any(is_number(one[-2].strip()) for one in top):
+        return ["count"]
+    ids = [cells[0] for cells in top[:3]]  # HTSeq sorts them, so a heading would stand out.
+    return [f"{file_stem(path.name)} {at + 1}" for at in range(n_samples) if ids == sorted(ids)]
+
+
+def read_file(rows: Rows, path: Path, wanted: str, request: Request) -> Matrix | None:
+    """Return the one sample in a file, named after the file; None if it is not such."""
+    found = _read(rows, path, wanted, request.decimal, alone=False)
+    return None if found is None else _matrix(rows.name, found[0], [found[1]], request, [])
+
+
+def read_folder(folder: Path, wanted: str, request: Request, sheets: Collection[Path]) -> Matrix:
+    """Return the samples in a folder and its subfolders. `sheets` are not among them."""
+    paths = [path for path in sorted([*folder.glob("*"), *folder.glob("*/*")]) if path.is_file()]
+    paths = [path for path in paths if "/." not in f"/{path.relative_to(folder).as_posix()}"]
+    patterns = [re.compile(rf"(?i)({ending})(\.gz)?$") for ending in _FILES]
+    kinds = ([path for path in paths if pattern.search(path.name)] for pattern in patterns)
+    chosen = [path for path in next(filter(None, kinds), []) if path.resolve() not in sheets]
+    genes, skipped = pd.DataFrame(), []
+    samples: list[_Sample] = []
+    for path in chosen:
+        rows = delimited.read(path)
+        if not rows.lines:
+            raise ValueError(f"{path} is empty. Count that sample again, or remove the file.")
+        found = _read(with_header(rows, path), path, wanted, request.decimal, alone=True)
+        if found is None:
+            skipped.append(path.name)
+            continue
+        own_genes, sample = found
+        if not samples:
+            genes = own_genes
+        elif not own_genes.index.equals(genes.index):
+            sample = _in_order(sample, own_genes.index.tolist(), samples[0], genes.index.tolist())
+        samples.append(sample)
+        files.refuse_past(files.MAX_CELLS, len(samples) * len(genes), "cells", folder.name)
+    if not samples:
+        raise ValueError(
+            f"The folder {folder} has no file with one sample's counts by gene, such as S1.txt "
+            "or S1/quant.genes.sf. If a file in it is the matrix, name that file. It holds "
+            f"{listing(sorted(one.name for one in folder.iterdir())) or 'nothing'}."
+        )
+    _refuse_unlike_units(samples, folder)
+    used = {path.parent for path in chosen} - {folder}
+    if used:
+        skipped += sorted(one.name for one in {path.parent for path in paths} - {folder, *used})
+    sentence = f"Passed over in {folder.name}, as not one sample's counts: {listing(skipped)}."
+    notes = [Note(sentence, "files-passed-over", hazard=True, samples=skipped)] if skipped else []
+    return _matrix(folder.resolve().name, genes, samples, request, notes)
+
+
+def _top(rows: Rows) -> dict[int, list[str]]:
+    """Return the cells of the first rows that are no titles, by place."""
+    lines = dict(enumerate(line.rstrip() for line in rows.lines[:30]))
+    return {at: line.split("\t") for at, line in lines.items() if not _TITLE.fullmatch(line)}
+
+
+def _read(
+    rows: Rows, path: Path, wanted: str, decimal: str, alone: bool
+) -> tuple[pd.DataFrame, _Sample] | None:
+    """Return a file's genes and its sample. One `alone` in a folder may have any heading."""
+    top = list(_top(rows).values())
+    if not any(is_number(cell) for cells in top for cell in cells[1:20]):
         return None
-    first = top[start := min(top)]
-    names = _STAR if first[0] == "N_unmapped" else ["gene", "symbol", "count"]
-    names = ["gene", "count"] if len(first) == 2 else names
-    counted = not is_text(first[-1]) and (names is _STAR or not any(map(is_number, first[1:-1])))
-    headed = not first[0] or vocabulary.names_ids(first[0])
-    if counted and not headed and {*map(len, top.values())} == {len(names)}:
-        rows = rows.take([start, *range(start, len(rows.lines))])
-        rows.lines[0] = "\t".join(names)  # HTSeq and STAR write no header.
-    elif not (alone or any({*map(words, cells)} & {*_COUNTS} for cells in top.values())):
+    headings = {words(cell) for cells in top for cell in cells[:20]}
+    widest = 20 if "expected count" in headings else 12  # RSEM's --calc-ci writes 17 columns.
+    if max(map(len, top)) > widest or not (alone or headings.intersection(_QUANTITIES)):
         return None
     table = find_table(rows)
-    if (column := _column(table, wanted, alone)) is None:
+    column = _column(table, wanted, alone)
+    if column is None:
         return None
-    genes = [*(at for at, name in enumerate(table.header) if vocabulary.names_ids(name)), 0][0]
-    genes = 0 if 0 in table.text_columns else genes
-    symbols = [at for at in table.text_columns if vocabulary.names_symbols(table.header[at])]
-    places = list(dict.fromkeys([genes, *symbols]))
-    columns = table.columns([*places, column])
-    by_transcript = re.match(r"ENS[A-Z]*T\d|[NX][MR]_\d", columns[0][len(columns[0]) // 2])
-    if by_transcript or re.match(_BY_TRANSCRIPT, path.name):
+    header = table.header
+    headed = [at for at, name in enumerate(header) if vocabulary.names_ids(name)]
+    first = 0 if 0 in table.text_columns else [*headed, *table.text_columns, 0][0]
+    symbols = [at for at in table.text_columns if vocabulary.names_symbols(header[at])]
+    symbols = [at for at in symbols if at != first]
+    ids, *names = table.columns([first, *symbols])
+    if are_repeated(ids):
+        return None
+    if _TRANSCRIPT.match(ids[len(ids) // 2]) or re.match(_BY_TRANSCRIPT, path.name):
         raise ValueError(
-            f"{rows.name} has counts by transcript ({listing(columns[0], 2)}). Sum them by gene "
+            f"{rows.name} has counts by transcript ({listing(ids, 2)}). Sum them by gene "
             "with Bioconductor's tximport, or give salmon's quant.genes.sf (its option -g)."
         )
-    table.body.lines[:] = map("\t".join, zip(*columns, strict=True))
-    name = file_stem(str(path.absolute()))
-    note = Finding(f"A sample is a file, and its values are the column '{table.header[column]}'.")
-    return Table([*(table.header[at] for at in places), name], table.body, len(places), [note])
+    described = {header[at]: cells for at, cells in zip(symbols, names, strict=True)}
+    genes = pd.DataFrame(described, pd.Index(ids, name=header[first]))
+    values, faults = table.numbers([column], decimal)
+    return genes, _Sample(path, values[:, 0], faults[:, 0] == UNDETECTED, header[column])
 
 
 def _column(table: Table, wanted: str, alone: bool) -> int | None:
@@ -77,57 +177,62 @@ def _column(table: Table, wanted: str, alone: bool) -> int | None:
         for at, name in enumerate(names)
         if at and at not in table.text_columns and not vocabulary.is_annotation(name, located=True)
     ]
-    known = [names.index(name) for name in _COUNTS if name in names]
-    if not (known and (set(others) <= set(known) or names[known[0]] in _COUNTS[:6])):
+    known = [names.index(name) for name in _QUANTITIES if name in names]
+    if not (known and (set(others) <= set(known) or names[known[0]] in _OF_TOOLS)):
         known = others if alone and len(others) == 1 else []
     if known and wanted:
         return locate(table.header, wanted, "the part after #", table.name)
     return known[0] if known else None
 
 
-def read_folder(folder: Path, wanted: str, sheets: Collection[Path]) -> Table:
-    """Return the samples in a folder and its subfolders. `sheets` are not among them."""
-    paths = [path for path in sorted([*folder.glob("*"), *folder.glob("*/*")]) if path.is_file()]
-    paths = [path for path in paths if "/." not in f"/{path.relative_to(folder).as_posix()}"]
-    kinds = (
-        [one for one in paths if re.search(rf"(?i)({end})(\.gz)?$", one.name)] for end in _FILES
-    )
-    chosen, ids = next(filter(None, kinds), []), list[str]()
-    first, names, columns, skipped = None, [], [], []
-    for path in (path for path in chosen if path.resolve() not in sheets):
-        if not (rows := delimited.read(path)).lines:
-            raise ValueError(f"{path} is empty. Count that sample again, or remove the file.")
-        if (table := read(rows, path, wanted, alone=True)) is None:
-            skipped.append(path.name)
-            continue
-        genes, counts = table.columns([0, table.first_sample])
-        first, ids = first or table, ids or genes
-        if genes != ids:
-            if odd := list((Counter(genes) - Counter(ids)) | (Counter(ids) - Counter(genes))):
-                raise ValueError(
-                    f"{path} and {first.name} do not list the same genes: only one has "
-                    f"{listing(odd, 3)}. Check whether it is cut off, or from another annotation."
-                )
-            counts = np.array(counts)[np.argsort(genes)[np.argsort(np.argsort(ids))]].tolist()
-        names.append((table.header[-1], path.parent.name))
-        columns.append(np.array(counts, dtype="T"))
-        files.refuse_past(files.MAX_CELLS, len(names) * len(ids), "cells", folder.name)
-    if first is None:
+def _in_order(sample: _Sample, ids: list[str], first: _Sample, first_ids: list[str]) -> _Sample:
+    """Put a sample's genes in the order of the first sample's."""
+    own, others = Counter(ids), Counter(first_ids)
+    odd = (own - others) | (others - own)
+    if odd:
         raise ValueError(
-            f"The folder {folder} has no file with one sample's counts by gene, such as S1.txt "
-            "or S1/quant.genes.sf. If a file in it is the matrix, name that file. It holds "
-            f"{listing(sorted(one.name for one in folder.iterdir())) or 'nothing'}."
+            f"{sample.path} and {first.path.name} do not list the same genes: only one has "
+            f"{listing(odd, 3)}. Count every sample with one annotation, and copy the files whole."
         )
-    starts = (line.rpartition("\t")[0] for line in first.body.lines)
-    rows_of_counts = zip(starts, np.stack(columns, axis=1), strict=True)
-    lines = ["\t".join([start, *counts.tolist()]) for start, counts in rows_of_counts]
-    if used := {path.parent for path in chosen} - {folder}:
-        skipped += sorted(one.name for one in {path.parent for path in paths} - {folder, *used})
-    if skipped:
-        sentence = f"Passed over in {folder.name}, as not one sample's counts: {listing(skipped)}."
-        first.notes.append(Finding(sentence, hazard=True))
-    body = Rows(folder.resolve().name, lines, first.body.places, first.body.delimiter)
+    order = np.argsort(ids, kind="stable")[np.argsort(np.argsort(first_ids, kind="stable"))]
+    return sample._replace(values=sample.values[order])
+
+
+def _unit(sample: _Sample) -> str:
+    """Return the unit of a sample by its heading, or else by its values; empty if neither tells."""
+    heading = words(sample.heading)
+    values = sample.values[sample.values > 0]
+    fractions = np.count_nonzero(values % 1)
+    named = re.search(r"\b(tpm|fpkm|rpkm|cpm)\b", f"{heading} {words(sample.path.name)}")
+    if named and (named[0] in heading or fractions):
+        return named[0].upper()
+    if fractions and abs(values.sum() / 1e6 - 1) < 1e-4:
+        return "TPM"
+    if not fractions or heading in _OF_TOOLS:
+        return "counts"
+    return "fractions" if fractions > 0.9 * len(values) else ""
+
+
+def _refuse_unlike_units(samples: list[_Sample], folder: Path) -> None:
+    examples = {_unit(sample): sample.path.relative_to(folder) for sample in samples}
+    examples.pop("", None)
+    if len(examples) > 1:
+        found = ", and ".join(f"{unit} in {path}" for unit, path in examples.items())
+        raise ValueError(
+            f"The files of {folder.resolve().name} are in unlike units: {found}. Give every "
+            "sample in the same one, and counts if you have them."
+        )
+
+
+def _matrix(
+    name: str, genes: pd.DataFrame, samples: list[_Sample], request: Request, notes: list[Note]
+) -> Matrix:
     # Files of one name, each in a folder of its own, go by their folders.
-    by_file, by_folder = zip(*names, strict=True)
-    samples = max(by_file, by_folder, key=lambda found: len(set(found)))
-    return Table([*first.header[:-1], *samples], body, first.first_sample, first.notes)
+    by_file = [file_stem(str(sample.path.absolute())) for sample in samples]
+    by_folder = [sample.path.parent.name for sample in samples]
+    ids = max(by_file, by_folder, key=lambda names: len(set(names)))
+    values = np.stack([sample.values for sample in samples])
+    undetected = np.stack([sample.undetected for sample in samples])
+    sentence = f"A sample is a file, and its values are the column '{samples[0].heading}'."
+    notes = [Note(sentence, "layout"), *notes, *aside.about_undetected(undetected, ids)]
+    return stored.described(name, values, genes, pd.DataFrame(index=ids), request, notes)

@@ -49,14 +49,19 @@ def _records(lines: Iterator[str], delimiter: str, name: str) -> Iterator[tuple[
     for line in lines:
         place += 1
         if delimiter != " " and ('"' not in line or line[0] == "#"):
-            yield place, (row := line.replace(delimiter, "\t"))
+            row = line.replace(delimiter, "\t")
+            yield place, row
             continue
         # R quotes only the names, and splitting the numbers is far quicker than parsing them.
         end = len(line) if delimiter == " " else line.rindex('"') + 1
-        if delimiter != " " and (name_only := _NAME.fullmatch(line, 0, end)):
-            yield place, (row := name_only[1] + line[end:].replace(delimiter, "\t"))
+        name_only = _NAME.fullmatch(line, 0, end)
+        if name_only and delimiter != " ":
+            row = name_only[1] + line[end:].replace(delimiter, "\t")
+            yield place, row
             continue
-        end = len(line) if (runs_on := line.count('"', 0, end) % 2) else end
+        runs_on = line.count('"', 0, end) % 2
+        if runs_on:
+            end = len(line)
         parts = chain([line[:end].strip(" ")], lines if runs_on else [])
         reader = csv.reader(
             (f"{part}\n" for part in parts), delimiter=delimiter, skipinitialspace=True
@@ -70,7 +75,9 @@ def _records(lines: Iterator[str], delimiter: str, name: str) -> Iterator[tuple[
             closed = False
         if not closed:
             raise ValueError(f'{name}, line {place}: a quote (") is never closed. Remove it.')
-        if (row := "\t".join(cells)).count("\t") >= len(cells) or "\n" in row:
+        row = "\t".join(cells)
+        if row.count("\t") >= len(cells) or "\n" in row:
             row = "\t".join(" ".join(cell.split()) for cell in cells)
-        yield place, (row := row + line[end:].replace(delimiter, "\t"))
+        row += line[end:].replace(delimiter, "\t")
+        yield place, row
         place += reader.line_num - 1

@@ -1,99 +1,106 @@
-"""Which would-be genes are none, and which are doubtful."""
+"""The ids and symbols of a matrix's genes, from the columns that describe them."""
 
 import re
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterable
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from ordlib._plumbing.text import counted, listing
-from ordlib.cohort.findings import Finding
-from ordlib.cohort.sheet import matches
-from ordlib.readers.orient import Request
-from ordlib.readers.vocabulary import is_clinical, is_total
+from ordlib import genes
+from ordlib.cohort.sheet import locate, words
+from ordlib.readers import vocabulary
+from ordlib.readers.ids import Column, are_ids, first_found, id_candidates, weight
+from ordlib.readers.request import Request
 
-# Why a row or column is no gene. `OWN` is for the ids, the label and the like.
-OWN, EXCLUDED, WORDS = "", "on request", "as they hold text"
-CLINICAL = "as their names are clinical (rename any that is a gene)"
-NAMELESS, TOTALS = "for want of a name", "as they are totals"
-
-_MONTH = r"(?i:f[eé][bv]|m[aä]?r|a[bpv]r|se[pt]|o[cktu]t|nov|d[eéi][cz])[^\W\d]*\.?"
-_DATE = re.compile(
-    rf"\d\d?\W\W?{_MONTH}(\W\d+)?|(?![A-Z]{{2}}){_MONTH}[ -]\d\d"
-    r"|\d{1,4}([-/.])\d\d?\2\d{1,4}( .*)?"
-)
-_EDGE = 30
+_NO_ID = {"", "NA", "N/A", "#N/A", "-", "---"}
 
 
-def ruled_out(names: list[str], request: Request, mixed: bool, file: str) -> dict[int, str]:
-    """Return the would-be genes that their names rule out, and why."""
-    numbered, wanted = list(enumerate(names)), {*request.genes, *request.symbols}
-    # Clinical rows in a matrix of genes were pasted in, at its top or its bottom.
-    suspects = numbered if mixed else numbered[:_EDGE] + numbered[-_EDGE:]
-    reasons = {at: CLINICAL for at, name in suspects if is_clinical(name)}
-    reasons |= {
-        at: TOTALS if name else NAMELESS for at, name in numbered if not name or is_total(name)
-    }
-    reasons = {at: reason for at, reason in reasons.items() if names[at] not in wanted}
-    for one in request.exclude:
-        found = [at for at, name in numbered if fnmatchcase(name, one)] if "*" in one else []
-        if not (found := found or matches(names, one)):
-            raise ValueError(f"exclude names '{one}', but {file} has no such feature.")
-        reasons |= dict.fromkeys(found, EXCLUDED)
-    # A name with two commas is one label if the table has it, and otherwise T, N and M.
-    whole = [one for one in request.labels[:1] if matches(names, one)]
-    own = [*(whole or request.labels), *request.facts]
-    return reasons | {at: OWN for one in own for at in matches(names, one)}
+class Features(NamedTuple):
+    """The id of each row, the place of the column that they are from, and symbols by id."""
+
+    ids: list[str]
+    place: int
+    symbols: pd.Series | None
 
 
-def sums(values: np.ndarray) -> np.ndarray:
-    """Tell which of the first and last rows is the sum of all the others, whatever its name."""
-    found = np.zeros(len(values), bool)
-    some = values[:, :: max(1, values.shape[1] // 30)]
-    if len(some) > 3 and np.count_nonzero(halves := np.nansum(some, axis=0) / 2) > 3:
-        ends = [*range(len(some))[:_EDGE], *range(len(some))[-_EDGE:]]
-        found[ends] = np.isclose(some[ends], halves, rtol=1e-3).all(axis=1)
-    return found
+def name_features(columns: list[Column], request: Request, file: str) -> Features:
+    """Choose the column of ids, and that of symbols. `columns` begins with the table's first."""
+    if request.gene_id:
+        header = [column.heading for column in columns]
+        chosen = columns[locate(header, request.gene_id, "gene_id", file)]
+    else:
+        candidates = _without_row_numbers(id_candidates(columns), request)
+        chosen = _with_expected_genes(candidates, request) or _likeliest(candidates)
+    ids = _ids(chosen)
+    for column in columns:  # A gene that has no id takes the one in the next column.
+        if column.place == chosen.place + 1 and vocabulary.names_features(column.heading):
+            ids = [one or other for one, other in zip(ids, _ids(column), strict=True)]
+    if chosen.place:  # GENCODE lists some genes again on the Y chromosome, under their symbol.
+        firsts = zip(ids, columns[0].cells, strict=True)
+        ids = [first if first.endswith("_PAR_Y") else one for one, first in firsts]
+    others = [column for column in columns if column is not chosen]
+    return Features(ids, chosen.place, _symbols(others, ids))
 
 
-def about_genes(
-    expression: pd.DataFrame, names: Sequence[str], reasons: dict[int, str]
-) -> Iterator[Finding]:
-    """List what was set aside, and point at names that Excel has made dates of."""
-    for reason in filter(None, dict.fromkeys(reasons.values())):
-        lost = [names[at] for at in sorted(reasons) if reasons[at] == reason]
-        shown = f" ({listing(lost, 20)})" * any(lost)
-        yield Finding(f"Not used as features, {reason}: {len(lost):,}{shown}.", reason == CLINICAL)
-    if dates := list(filter(_DATE.fullmatch, expression.columns.tolist())):
-        yield Finding(
-            f"Some gene names are dates ({listing(dates, 4)}): Excel does this to MARCH1, SEPT2 "
-            "and others. Restore them, since two genes may now share a name.",
-            hazard=True,
-        )
+def plain(names: Iterable[str]) -> set[str]:
+    """Return names without case and punctuation, an Ensembl id's version, or R's X."""
+    short = (name[:15] if name.startswith("ENSG") else name for name in names)
+    return {words(re.sub(r"^X(?=\d)", "", name)) for name in short} - {""}
 
 
-def about_strangers(
-    expression: pd.DataFrame, places: np.ndarray, aside: np.ndarray
-) -> Iterator[Finding]:
-    """In a table that also has clinical columns, point at the features that may be clinical."""
-    values, names, size = expression.to_numpy(), expression.columns, len(places) + len(aside)
-    ends = ", ".join([listing(names[:3]), "...", listing(names[-3:])])
-    yield Finding(f"The features are {ends if len(names) > 6 else listing(names)}.")
-    reach = min(_EDGE, size // 2)
-    last_before = aside[aside < reach].max(initial=-1)
-    first_after = aside[aside >= size - reach].min(initial=size)
-    suspect = (places < last_before) | (places > first_after)
-    near_an_end = (places <= last_before + _EDGE) | (places >= first_after - _EDGE)
-    is_whole = ~(np.floor(values) < values).any(axis=0) & (np.fmax.reduce(values) > 0)
-    is_word = np.array([bool(re.search(r"^[a-z]{2}|[a-z]{4}| ", name)) for name in names.tolist()])
-    for trait in (is_whole, ~is_whole, is_word):
-        if trait.mean() <= 0.25:
-            suspect |= trait & near_an_end & (np.fmax.reduce(values) > np.fmin.reduce(values))
-    if len(strangers := names[suspect]):
-        yield Finding(
-            f"Used as genes, but unlike the others or among the clinical columns: "
-            f"{counted(len(strangers), 'feature')} ({listing(strangers, 20)}). If clinical, leave "
-            f'them out with exclude="{",".join(strangers[:20])}".',
-            hazard=True,
-        )
+def _without_row_numbers(candidates: list[Column], request: Request) -> list[Column]:
+    """Leave out row numbers if there are real ids, unless a model knows its genes by no other."""
+    known = set(request.symbols or request.genes)
+    numbered = [column for column in candidates if column.is_row_numbers]
+    numbered = [column for column in numbered if not known or not known <= set(column.cells)]
+    others = [column for column in candidates if column not in numbered]
+    if not numbered:
+        return candidates
+    real = [one for one in others if one.is_headed or are_ids(one.cells) or _is_entrez(one)]
+    return real if any(any(column.cells) for column in real) else candidates
+
+
+def _is_entrez(column: Column) -> bool:
+    return column.is_distinct and genes.are_entrez(column.cells)
+
+
+def _with_expected_genes(candidates: list[Column], request: Request) -> Column | None:
+    """Return the column that has a model's genes. Its own ids count for more than its symbols."""
+    if not request.genes and not request.symbols:
+        return None
+    own, symbols = plain(request.genes), plain(request.symbols)
+    weights = []
+    for column in candidates:
+        names = plain(column.cells)
+        # Numbers are ids only under such a heading.
+        own_weight = len(names & own) if column.is_headed else weight(names & own)
+        weights.append(weight(names & (own | symbols)) + 2 * own_weight)
+    return first_found(candidates, weights)
+
+
+def _likeliest(candidates: list[Column]) -> Column:
+    """Return the first column if it has words; or else one headed as ids, or any with words."""
+    worded = [one for one in candidates if are_ids(one.cells)]
+    worded = [one for one in worded if not vocabulary.is_annotation(one.heading)]
+    headed = [one for one in candidates if one.is_headed or vocabulary.is_unnamed(one.heading)]
+    first = [one for one in worded if one.place == 0]
+    return (first or headed or worded or candidates)[0]
+
+
+def _ids(column: Column) -> list[str]:
+    # cBioPortal and others write 0 for each gene that has no Entrez id.
+    zero_is_none = "entrez" in column.heading.lower() or column.cells.count("0") > 1
+    none = _NO_ID | {"0"} if zero_is_none else _NO_ID
+    return ["" if cell in none else cell for cell in column.cells]
+
+
+def _symbols(columns: list[Column], ids: list[str]) -> pd.Series | None:
+    """Return the file's own symbols by id. GCT files often have them as the description."""
+    headed = [column for column in columns if vocabulary.names_symbols(column.heading)]
+    headed += [column for column in columns if words(column.heading) == "description"]
+    if not headed:
+        return None
+    symbols = pd.Series(headed[0].cells, ids, dtype="str").drop("", errors="ignore")
+    symbols = symbols[~(symbols.isin([*_NO_ID, "na"]) | symbols.index.duplicated())]
+    phrases = symbols[:200].str.contains(r"\w \w")
+    return symbols if phrases.mean() < 0.1 else None

@@ -1,10 +1,13 @@
 """A file's bytes and text, within limits that are checked before memory is filled."""
 
+import bz2
 import gzip
+import lzma
 import unicodedata
 import zlib
-from io import BufferedIOBase
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from bs4 import UnicodeDammit
@@ -15,6 +18,7 @@ MAX_LINES = 5_000_000
 MAX_LINE_BYTES = 100_000_000
 
 _CHUNK = 2**20
+_PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _SAVE_AS = "Save the table as CSV, TSV or .xlsx."
 _OTHER_FORMATS = {
     b"\x89HDF": f"an HDF5 file. Only .h5ad is read, under that ending. {_SAVE_AS}",
@@ -22,8 +26,6 @@ _OTHER_FORMATS = {
     b"%PDF": f"a PDF. {_SAVE_AS}",
     b"RDX": "an R workspace. Save the one object with saveRDS.",
     b"X\n\0\0": "an R object. Give it the ending .rds.",
-    b"BZh9": "packed with bzip2. Unpack it; only gzip is read as it is.",
-    b"\xfd7zXZ": "packed with xz. Unpack it; only gzip is read as it is.",
     b"\x1f\x8b": "packed with gzip twice. Unpack it once.",
     b"PK\x03\x04": "a workbook or an archive inside a gzip file. Unpack it.",
     b"<!DOCTYPE": "a web page, not a table. Download the file itself.",
@@ -46,17 +48,19 @@ def first_bytes(path: Path) -> bytes:
         raise ValueError(f"{path} cannot be opened: {error.strerror}.") from None
 
 
+def read_bytes(path: Path, limit: int) -> bytes:
+    """Return a file's content, unpacked. One past the limit is refused before any is kept."""
+    size = 0
+    for chunk in _chunks(path, _CHUNK):
+        size += len(chunk)
+        refuse_past(limit, size, "bytes unpacked", path.name)
+    return b"".join(_chunks(path, size))
+
+
 def read_text(path: Path) -> str:
-    """Return the text of a file, gzipped or not, in UTF-8, UTF-16 or Windows-1252."""
-    packed = first_bytes(path).startswith(b"\x1f\x8b")
-    try:
-        with gzip.open(path) if packed else path.open("rb") as file:
-            _measure(file, path.name)
-            file.seek(0)
-            content = file.read()
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise ValueError(f"{path.name} is cut off or damaged. Copy or download it again.") from None
-    content = content or b"\n"  # Of no bytes at all, the decoder logs a complaint.
+    """Return the text of a file, packed or not, in UTF-8, UTF-16 or Windows-1252."""
+    # Of no bytes at all, the decoder logs a complaint.
+    content = b"".join(_chunks(path, _measure(path))) or b"\n"
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
         raise ValueError(
@@ -75,21 +79,40 @@ def refuse_past(limit: int, count: int, what: str, name: str) -> None:
         )
 
 
-def _measure(file: BufferedIOBase, name: str) -> None:
-    """Go through a file a chunk at a time, keeping nothing, and stop at the first limit."""
+def refuse_other_formats(start: bytes, name: str) -> None:
+    """Say what a file is, if its first bytes show it to be something that is not read."""
+    for signature, kind in _OTHER_FORMATS.items():
+        if start.startswith(signature):
+            raise ValueError(f"{name} is {kind}")
+
+
+def _chunks(path: Path, size: int) -> Iterator[bytes]:
+    start = first_bytes(path)
+    unpack = next((one for mark, one in _PACKINGS.items() if start.startswith(mark)), open)
+    try:
+        with unpack(path, "rb") as file:
+            yield from iter(lambda: file.read(size), b"")
+    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+        cause = "cut off or damaged" if isinstance(error, EOFError) else "damaged"
+        raise ValueError(f"{path.name} is {cause}. Copy or download it again.") from None
+
+
+def _measure(path: Path) -> int:
+    """Return the bytes of text in a file, keeping none, and stop at the first limit."""
     size = cells = lines = unbroken = 0
-    while chunk := file.read(_CHUNK):
-        for signature, kind in _OTHER_FORMATS.items():
-            if size == 0 and chunk.startswith(signature):
-                raise ValueError(f"{name} is {kind}")
+    for chunk in _chunks(path, _CHUNK):
+        if size == 0:
+            refuse_other_formats(chunk, path.name)
         codes = np.frombuffer(chunk, np.uint8)
-        feeds, returns, *marks = (int(np.count_nonzero(codes == one)) for one in b"\n\r\t,;| ")
-        breaks = feeds or returns
-        size, lines = size + len(chunk), lines + breaks
+        counts = {mark: int(np.count_nonzero(codes == ord(mark))) for mark in "\n\r\t,;| "}
+        breaks = counts["\n"] or counts["\r"]
+        size += len(chunk)
+        lines += breaks
         unbroken = 0 if breaks else unbroken + len(chunk)
         # The delimiter is not known yet, but no other separator is much more frequent.
-        cells += breaks + max(marks)
-        refuse_past(MAX_BYTES, size, "bytes of text", name)
-        refuse_past(MAX_LINES, lines, "lines", name)
-        refuse_past(MAX_LINE_BYTES, unbroken, "bytes in one line", name)
-        refuse_past(MAX_CELLS, cells, "cells", name)
+        cells += breaks + max(counts[mark] for mark in "\t,;| ")
+        refuse_past(MAX_BYTES, size, "bytes of text", path.name)
+        refuse_past(MAX_LINES, lines, "lines", path.name)
+        refuse_past(MAX_LINE_BYTES, unbroken, "bytes in one line", path.name)
+        refuse_past(MAX_CELLS, cells, "cells", path.name)
+    return size

@@ -1,13 +1,18 @@
 """GenePattern's formats: GCT for the matrix, and CLS for its classes."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from ordlib._plumbing.text import fold, listing
+from ordlib.matrix import Matrix
 from ordlib.readers import files
-from ordlib.readers.table import Rows, Sheet, Table, find_table
+from ordlib.readers.convert import convert
+from ordlib.readers.header import find_table
+from ordlib.readers.request import Request
+from ordlib.readers.table import Rows, Sheet, Table
 
 
 def is_gct(rows: Rows) -> bool:
@@ -15,23 +20,38 @@ def is_gct(rows: Rows) -> bool:
     return rows.lines[0].strip() in ("#1.2", "#1.3") and len(rows.lines) > 3
 
 
-def read(rows: Rows) -> tuple[Table, Sheet | None]:
+def read(rows: Rows, request: Request) -> Matrix:
     """Return the values, checked against their declared size, and version 1.3's metadata."""
     sizes = rows.lines[1].split()
     if len(sizes) not in (2, 4) or not all(size.isdecimal() for size in sizes):
         raise ValueError(f"{rows.where(1)} must hold the numbers of genes and samples.")
     genes, samples, annotations, described = map(int, [*sizes, "1", "0"][:4])
-    table, first = find_table(rows.take(range(2, len(rows.lines)))), 1 + annotations
+    table = find_table(rows.take(range(2, len(rows.lines))))
+    first = 1 + annotations
     found = len(table.body.lines) - described, len(table.header) - first
     if found != (genes, samples):
         raise ValueError(
             f"{rows.name} declares {genes:,} genes and {samples:,} samples, but has {found[0]:,} "
-            f"and {found[1]:,}. If it is not cut off, correct its second line."
+            f"and {found[1]:,}. Copy it again, or correct its second line."
         )
-    metadata = {cells[0]: cells[first:] for cells in map(table.row, range(described))}
-    sheet = Sheet(rows.name, pd.DataFrame({"": table.header[first:]} | metadata, dtype="str"))
     body = table.body.take(range(described, described + genes))
-    return Table(table.header, body, first), sheet if described else None
+    if not described:
+        return convert(Table(table.header, body), request, first)
+    matrix = convert(Table(table.header, body), replace(request, labels=()), first)
+    metadata = {cells[0]: cells[first:] for cells in map(table.row, range(described))}
+    sheet = pd.DataFrame(metadata, table.header[first:], dtype="str")
+    return replace(matrix, sheet=sheet.loc[matrix.values.index])
+
+
+def by_position(classes: list[str], name: str, matrix: Matrix) -> Sheet:
+    """Return a sheet of a CLS file's labels, which come without ids."""
+    ids = matrix.values.index
+    if len(ids) != len(classes):
+        raise ValueError(
+            f"{name} has {len(classes):,} labels, but {matrix.source} has {len(ids):,} columns of "
+            "samples. A CLS file has no ids, so it needs one label for each, in their order."
+        )
+    return Sheet(f"{name}, by position", pd.DataFrame({"": ids, "class": classes}), aligned=True)
 
 
 def read_cls(path: Path) -> tuple[list[str], list[str]]:

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from ordlib._plumbing import download
-from ordlib._plumbing.text import fold, listing
+from ordlib._plumbing.text import fold
+from ordlib.matrix import Matrix
 from ordlib.readers import delimited
-from ordlib.readers.table import Rows, Sheet, Table, find_table
+from ordlib.readers.convert import convert
+from ordlib.readers.header import find_table
+from ordlib.readers.request import Request
+from ordlib.readers.table import Rows, Table
 
 __all__ = ["read_series_matrix"]
 
@@ -29,16 +33,13 @@ def read_series_matrix(path: str | Path) -> tuple[pd.DataFrame, pd.DataFrame]:
         `` (ch2)`` added for the second channel, and then GEO's own fields, such as ``title`` and
         ``characteristics_ch1``. A field's several lines are joined by ``"; "``.
     """
-    if not is_series_matrix(rows := delimited.read(Path(local_path(path)))):
+    rows = delimited.read(Path(local_path(path)))
+    if not is_series_matrix(rows):
         raise ValueError(f"{rows.name} is not a GEO series matrix: it has no !Sample_ lines.")
-    table, sheet = read(rows)
-    samples = sheet.frame.set_index("").rename_axis("sample")
+    table, samples = _table(rows), described_samples(rows)
     if table is None:
         return pd.DataFrame(index=samples.index, dtype=float), samples
-    values, faults = table.values(range(len(table.body.lines)), range(1, len(table.header)), ".")
-    for row, column in np.argwhere(faults)[:1]:
-        cell = table.row(row)[column + 1]
-        raise ValueError(f"{table.body.where(row)}: {listing([cell])} is not a number. Mend it.")
+    values = table.numbers(range(1, len(table.header)), ".")[0]
     ids = pd.Index(table.header[1:], name="sample")
     return pd.DataFrame(values.T, ids, table.columns([0])[0]), samples
 
@@ -66,23 +67,34 @@ def is_series_matrix(rows: Rows) -> bool:
     return any(re.match(r"\s*!Sample_\w+\s*\t(?!.*!Sample_)", line) for line in rows.lines[:1000])
 
 
-def read(rows: Rows) -> tuple[Table | None, Sheet]:
-    """Return a series' table of values, if it has one, and what it says about each sample."""
-    lines = {at: rows.cells(at) for at, line in enumerate(rows.lines) if "!" in line[:3]}
-    marks = {cells[0].lower(): at for at, cells in lines.items()}
-    begin, end = (marks.get(f"!series_matrix_table_{mark}", 0) for mark in ("begin", "end"))
+def read(rows: Rows, request: Request) -> Matrix:
+    """Return a series' values, with what it says about each sample."""
+    table, samples = _table(rows), described_samples(rows)
+    if table is None:
+        raise ValueError(
+            f"{rows.name} describes samples, but has no expression values, as is usual for "
+            "sequencing. Give the counts file from the series' page as expression, and this file "
+            "as samples."
+        )
+    matrix = convert(table, replace(request, labels=()), first_sample=1)
+    return replace(matrix, sheet=samples)
+
+
+def _table(rows: Rows) -> Table | None:
+    marks = {rows.cells(at)[0].lower(): at for at, line in enumerate(rows.lines) if "!" in line[:3]}
+    begin = marks.get("!series_matrix_table_begin", 0)
+    end = marks.get("!series_matrix_table_end", 0)
     if begin and not end:
         raise ValueError(f"{rows.name} is cut off: its table has no end mark. Download it again.")
-    sheet = _sheet(rows, {at: cells for at, cells in lines.items() if cells[0][:8] == "!Sample_"})
-    if end - begin < 3:
-        return None, sheet
-    table = find_table(rows.take(range(begin + 1, end)))
-    return Table(table.header, table.body, first_sample=1), sheet
+    return find_table(rows.take(range(begin + 1, end))) if end - begin > 2 else None
 
 
-def _sheet(rows: Rows, lines: dict[int, list[str]]) -> Sheet:
+def described_samples(rows: Rows) -> pd.DataFrame:
+    """Return what a series says about each sample, by accession; see `read_series_matrix`."""
+    lines = {at: rows.cells(at) for at, line in enumerate(rows.lines) if "!Sample_" in line[:11]}
     ids = next((cells[1:] for cells in lines.values() if cells[0] == "!Sample_geo_accession"), [])
-    if not (ids := list(filter(None, ids))):
+    ids = list(filter(None, ids))
+    if not ids:
         raise ValueError(f"{rows.name} has no line !Sample_geo_accession. Download it again.")
     fields = []
     for at, (name, *cells) in lines.items():
@@ -97,7 +109,7 @@ def _sheet(rows: Rows, lines: dict[int, list[str]]) -> Sheet:
         own[name] = list(map(_joined, own.get(name, [""] * len(ids)), cells))
     keyed = characteristics(fields)
     columns = keyed | {f"Sample_{name}" if name in keyed else name: own[name] for name in own}
-    return Sheet(rows.name, pd.DataFrame({"": ids} | columns, dtype="str"))
+    return pd.DataFrame(columns, pd.Index(ids, name="sample"), dtype="str")
 
 
 def characteristics(fields: Iterable[tuple[str, Sequence[str]]]) -> dict[str, list[str]]:
@@ -105,7 +117,8 @@ def characteristics(fields: Iterable[tuple[str, Sequence[str]]]) -> dict[str, li
     columns: dict[str, list[str]] = {}
     first_spelling: dict[str, str] = {}
     for name, cells in fields:
-        if not (found := re.match(r"(?:!?sample_)?characteristics_ch(\d)", fold(name))):
+        found = re.match(r"(?:!?sample_)?characteristics_ch(\d)", fold(name))
+        if not found:
             continue
         channel = "" if found[1] == "1" else f" (ch{found[1]})"
         for sample, cell in enumerate(cells):

@@ -2,23 +2,26 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
 from ordlib._plumbing.text import as_list, listing
-from ordlib.cohort.findings import Finding
 from ordlib.cohort.sheet import matches
-from ordlib.readers import counts, delimited, files, gct, geo, h5ad, rds, workbook
-from ordlib.readers.table import Rows, Sheet, Table, find_table
-
-_STORED = {".h5ad": h5ad.read, ".rds": rds.read}
+from ordlib.matrix import Matrix
+from ordlib.notes import Note
+from ordlib.readers import counts, delimited, files, gct, geo, h5ad, workbook
+from ordlib.readers.convert import convert
+from ordlib.readers.header import find_table
+from ordlib.readers.request import Request
+from ordlib.readers.table import Rows, Sheet, Table
 
 
 def split(source: str | Path) -> tuple[Path, str]:
     """Part ``book.xlsx#Counts`` into the file and the name of what is wanted in it."""
-    path = Path(source).expanduser()
+    path = Path(geo.local_path(source)).expanduser()
     found = None if path.exists() else re.fullmatch(r"(.+?)#([^/]+)", str(path))
     return (Path(found[1]), found[2]) if found and Path(found[1]).exists() else (path, "")
 
@@ -35,83 +38,119 @@ def paths(samples: Any, folder: Path = Path()) -> list[str | Path]:
 
 
 def matrix(
-    source: str | Path, labels: Sequence[str] = (), sheets: Sequence[str | Path] = ()
-) -> tuple[Table, Sheet | None]:
-    """Return the table of values, and the sheet that the source has beside it, if any.
+    source: Any, request: Request, sheets: Sequence[str | Path] = ()
+) -> tuple[Matrix, Sheet]:
+    """Return a source's matrix, and the request's sheet or else the source's own.
 
-    `labels` are names to look for in the source, and `sheets` are the files given apart from it.
+    `sheets` are the files that were given apart from the source.
     """
-    path, part = split(geo.local_path(source))
+    if h5ad.is_anndata(source):
+        found = h5ad.from_memory(source, request)
+        return found, request.sheet or Sheet.of(found)
+    path, part = split(source)
     if path.is_dir():
-        return counts.read_folder(path, part, [split(one)[0].resolve() for one in sheets]), None
-    if isinstance(pages := _open(path, part), tuple):
-        if pages[0] is None:
-            raise ValueError(
-                f"{path.name} describes samples, but has no expression values, as is usual for "
-                "sequencing. Give the counts file from the series' page as expression, and this "
-                "file as samples."
-            )
-        return pages[0], pages[1]
-    sizes = [len(page.lines) * page.lines[-1].count("\t") for page in pages]
-    large = [page for page, size in zip(pages, sizes, strict=True) if 2 * size >= max(sizes)]
-    rows = _only([page for page in large if not _has(page, labels)] or large, "could be the matrix")
-    beside = [] if _has(rows, labels) else [page for page in pages if _has(page, labels)]
-    part = part if rows.delimiter else ""  # Or it has picked the worksheet.
-    if not (table := counts.read(rows, path, part)) and part:
-        raise ValueError(f"{path.name} is one plain table, so '#{part}' picks nothing. Remove it.")
-    table = table or find_table(rows, labels)
-    if unread := [page.name for page in pages if page is not rows and page not in beside]:
-        # Without a sheet, nothing else would miss the samples of another worksheet.
-        sentence = f"The values are those of '{rows.name}', and none of {listing(unread)}."
-        table.notes.append(Finding(sentence, hazard=not (labels or sheets)))
-    return table, _sheet_in(beside, labels) if beside else None
+        opened: Any = counts.read_folder(
+            path, part, request, [split(one)[0].resolve() for one in sheets]
+        )
+    else:
+        opened = _open(path, part, request)
+    if isinstance(opened, list) and geo.is_series_matrix(opened[0]):
+        opened = geo.read(opened[0], request)
+    if isinstance(opened, list):
+        return _matrix_in(opened, path, part, request)
+    found = convert(opened, request) if isinstance(opened, Table) else opened
+    return found, request.sheet or Sheet.of(found)
 
 
 def sheet(source: str | Path, labels: Sequence[str]) -> Sheet:
     """Return the sample sheet in a file. Of several worksheets, it is the one with the label."""
-    if not isinstance(pages := _open(*split(geo.local_path(source))), tuple):
-        return _sheet_in(pages, labels)
-    table, found = pages
-    return found or _sheet_of(cast(Table, table), labels)
+    opened = _open(*split(source), Request())
+    if isinstance(opened, Matrix):
+        return Sheet.of(opened)
+    if isinstance(opened, Table):
+        return _sheet_of(opened, labels)
+    if geo.is_series_matrix(opened[0]):
+        return Sheet(opened[0].name, geo.described_samples(opened[0]).reset_index(names=""))
+    return _sheet_of(table_in(opened, labels), labels)
 
 
-def _open(path: Path, part: str) -> list[Rows] | tuple[Table | None, Sheet | None]:
-    """Return what a format finds in a file, or else the file's pages of rows."""
-    start = files.first_bytes(path)[:4]
-    if path.suffix.lower() in _STORED:
-        return _STORED[path.suffix.lower()](path, part)
-    pages = workbook.read(path, part) if start in workbook.SIGNATURES else [delimited.read(path)]
-    if not (pages := [page for page in pages if page.lines]):
+def pages(path: Path, part: str) -> list[Rows]:
+    """Return the rows of a text file, or of each worksheet that has any."""
+    is_workbook = files.first_bytes(path).startswith(workbook.SIGNATURES)
+    found = workbook.read(path, part) if is_workbook else [delimited.read(path)]
+    found = [page for page in found if page.lines]
+    if not found:
         raise ValueError(f"{path.name} is empty.")
-    if gct.is_gct(pages[0]):
-        return gct.read(pages[0])
-    return geo.read(pages[0]) if geo.is_series_matrix(pages[0]) else pages
+    return found
+
+
+def table_in(worksheets: list[Rows], labels: Sequence[str]) -> Table:
+    """Return the small table that has one of these headings, or else the longest."""
+    labelled = [page for page in worksheets if _has(page, labels)]
+    longest = max(worksheets, key=lambda page: len(page.lines))
+    return find_table(_only(labelled or [longest], "have the label"), labels, ragged=True)
+
+
+def _open(path: Path, part: str, request: Request) -> Matrix | Table | list[Rows]:
+    """Return a Matrix if the format knows its layout, and otherwise what must be searched."""
+    files.first_bytes(path)
+    if path.suffix.lower() == ".h5ad":
+        return h5ad.read(path, part, request)
+    if path.name.lower().endswith((".rds", ".rds.gz")):
+        from ordlib.readers import rds  # Slow to import, and most files are text.
+
+        return rds.read(path, part, request)
+    found = pages(path, part)
+    return gct.read(found[0], request) if gct.is_gct(found[0]) else found
+
+
+def _matrix_in(
+    worksheets: list[Rows], path: Path, part: str, request: Request
+) -> tuple[Matrix, Sheet]:
+    """Return the matrix on the largest page. Another page may be its sheet."""
+    labels = request.labels if request.is_wide else ()
+    sizes = [len(page.lines) * page.lines[-1].count("\t") for page in worksheets]
+    large = [page for page, size in zip(worksheets, sizes, strict=True) if 2 * size >= max(sizes)]
+    labelled = [page for page in worksheets if _has(page, labels)]
+    rows = _only([page for page in large if page not in labelled] or large, "could be the matrix")
+    beside = [] if rows in labelled else labelled
+    unread = [page.name for page in worksheets if page is not rows and page not in beside]
+    if beside:
+        request = replace(request, sheet=_sheet_of(table_in(beside, labels), labels))
+
+    column = part if rows.delimiter else ""  # Or it has picked the worksheet.
+    rows = counts.with_header(rows, path)
+    found = counts.read_file(rows, path, column, request)
+    if found is None and column:
+        raise ValueError(f"{path.name} is one plain table, so '#{part}' picks nothing. Remove it.")
+    found = found or convert(find_table(rows, labels), request)
+    if unread:
+        sentence = f"The values are those of '{rows.name}', and none of {listing(unread)}."
+        # Without labels, nothing else would miss the samples of another worksheet.
+        note = Note(sentence, "worksheets-passed-over", hazard=not request.labels)
+        found = replace(found, notes=(*found.notes, note))
+    return found, request.sheet or Sheet.of(found, rows.caveat)
 
 
 def _has(rows: Rows, labels: Sequence[str]) -> bool:
-    top = range(min(20, len(rows.lines)))
-    return any(matches(rows.lines[at].split("\t", 500)[:500], one) for at in top for one in labels)
+    top = [line.split("\t", 500)[:500] for line in rows.lines[:20]]
+    return any(matches(cells, label) for label in labels for cells in top)
 
 
-def _only(pages: list[Rows], what: str) -> Rows:
-    if pages[1:]:
-        names = listing(page.name for page in pages)
+def _only(worksheets: list[Rows], what: str) -> Rows:
+    if len(worksheets) > 1:
+        names = listing(page.name for page in worksheets)
         raise ValueError(f"Several worksheets {what}: {names}. Give one as the file's name.")
-    return pages[0]
-
-
-def _sheet_in(pages: list[Rows], labels: Sequence[str]) -> Sheet:
-    labelled = [page for page in pages if _has(page, labels)]
-    rows = _only(labelled or [max(pages, key=lambda page: len(page.lines))], "have the label")
-    return _sheet_of(find_table(rows, labels, ragged=True), labels)
+    return worksheets[0]
 
 
 def _sheet_of(table: Table, labels: Sequence[str]) -> Sheet:
-    frame, (first,) = table.frame(range(len(table.header))), table.columns([0])
-    in_column, in_row = (any(matches(ids, one) for one in labels) for ids in (table.header, first))
-    if in_row and not in_column:
+    frame = table.frame(range(len(table.header)))
+    first = table.columns([0])[0]
+    in_header = any(matches(table.header, label) for label in labels)
+    if not in_header and any(matches(first, label) for label in labels):
         frame = frame.iloc[:, 1:].T.set_axis(first, axis=1).reset_index(names="")
     # GEO's sample table, as R's GEOquery saves it, still has its keys inside the cells.
     keyed = pd.DataFrame(geo.characteristics(frame.items()), frame.index, dtype="str")
     frame = pd.concat([frame, keyed.drop(columns=frame.columns, errors="ignore")], axis=1)
-    return Sheet(table.name, frame, table.body.caveat)
+    return Sheet(table.name, frame, table.caveat)

@@ -21,7 +21,7 @@ _UNDETECTED = re.compile(
 )
 _NUMERIC = re.compile(r"[^\w.,]?[\d.,'\N{RIGHT SINGLE QUOTATION MARK}\s]*\d\.?([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '\N{RIGHT SINGLE QUOTATION MARK}]\d{3})+(\.\d*)?")
-_EITHER_WAY = re.compile(r"[+-]?([1-9]\d{0,2})[.,]\d{3}")
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _Item = TypeVar("_Item")
 
 
@@ -99,24 +99,32 @@ def _decimal_mark(lines: list[str], cut: Callable[[str], str], width: int, name:
         marked = [line for line in map(cut, lines) if "." in line or "," in line]
         some = "\t".join([some, *spread(marked, 5000 // width)])
     cells = list(filter(is_number, dict.fromkeys(map(str.strip, some.split("\t")))))
-    doubtful = [found for cell in cells if (found := _EITHER_WAY.fullmatch(cell))]
-    # A mark that occurs twice in a cell separates thousands.
-    votes = Counter(
-        mark if cell.count(mark) == 1 else ".,".replace(mark, "")
-        for cell in cells
-        if not _EITHER_WAY.fullmatch(cell) and (mark := max(".,", key=cell.rfind)) in cell
-    )
-    wholes = [int(cell) for cell in cells if cell.isdecimal()]
+    doubtful = list(filter(_EITHER_WAY.fullmatch, cells))
+    votes = Counter(_mark_of(cell) for cell in cells if not _EITHER_WAY.fullmatch(cell))
+    del votes[""]
     best = max(".,", key=votes.__getitem__)
-    cell, mark = (doubtful[0][0], doubtful[0][0][-4]) if doubtful else ("", "")
-    # Among whole numbers, a few fractions may be a clinical column, and prove nothing.
-    if not doubtful or (votes and (best != mark or 10 * votes[mark] > len(wholes))):
+    if not doubtful:
         return best
-    whole = max(wholes, default=0)
+    cell = doubtful[0]
+    mark = cell[-4]
+    wholes = [int(one) for one in cells if one.isdecimal()]
+    # Among whole numbers, a few fractions may be a clinical column, and prove nothing.
+    if votes and (best != mark or 10 * votes[mark] > len(wholes)):
+        return best
     # Counts with their thousands marked have small whole numbers among them, and no large ones.
-    if whole > 999 or (not whole and (mark == "." or all(int(one[1]) < 30 for one in doubtful))):
+    largest = max(wholes, default=0)
+    like_logarithms = all(abs(int(one[:-4])) < 30 for one in doubtful)
+    if largest > 999 or (not largest and (mark == "." or like_logarithms)):
         return mark
     raise ValueError(
         f"In {name}, '{cell}' could be {cell.replace(',', '.')} or {cell.replace(mark, '')}. Give "
         f'the decimal mark: decimal="{mark}" for the first, or decimal="{".,".strip(mark)}".'
     )
+
+
+def _mark_of(cell: str) -> str:
+    """Return a number's decimal mark, if it shows one. A mark that recurs parts thousands."""
+    last = max(".,", key=cell.rfind)
+    if last not in cell:
+        return ""
+    return last if cell.count(last) == 1 else ".,".strip(last)

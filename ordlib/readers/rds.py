@@ -1,87 +1,146 @@
-"""R's single objects: a matrix, a data frame, an ExpressionSet or a SummarizedExperiment."""
+"""R's matrices and data frames, and the containers of Bioconductor, DESeq2, edgeR and tximport."""
 
-import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordlib._plumbing.text import listing
-from ordlib.readers import stored
-from ordlib.readers.table import Sheet, Table
+from ordlib.matrix import Matrix
+from ordlib.readers import files, stored
+from ordlib.readers.r_objects import RObject
+from ordlib.readers.request import Request
+from ordlib.readers.table import FrameTable, Table
+
+MAX_BYTES = 1_000_000_000
 
 _MEND = "In R, save the matrix and the sample table as plain objects, each with saveRDS."
 
 
-def read(path: Path, wanted: str) -> tuple[Table, Sheet | None]:
-    """Return the object's matrix, or the assay that is wanted, and its samples if it has them."""
-    import rdata  # Slow to import, and most files are text.
-
-    lost: list[str] = []
-
-    def frame(columns: Any, attributes: Any) -> Any:
-        """Note repeated names, of which rdata keeps only the last column."""
-        names = pd.Index(attributes["names"])
-        lost.extend(names[names.duplicated()])
-        return classes["data.frame"](columns, attributes)
-
-    classes = dict(rdata.conversion.DEFAULT_CLASS_MAP)
+def read(path: Path, wanted: str, request: Request) -> Matrix | Table:
+    """Return a container's assay with its samples, or else a bare table."""
+    content = files.read_bytes(path, MAX_BYTES)
+    if content[:2] not in (b"X\n", b"A\n", b"A\r", b"B\n"):
+        files.refuse_other_formats(content, path.name)
+        raise ValueError(f"{path.name} is not a file of R's saveRDS. Check its ending.")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # About R's classes, which stay plain namespaces.
-            checked = {**classes, "data.frame": frame}
-            found = rdata.read_rds(path, default_encoding="utf8", constructor_dict=checked)
+        found = RObject.parse(content, path.name)
+        del content
+        return _container(found, wanted, request, path.name) or _bare(found, wanted, path.name)
     except MemoryError:
         raise
     except Exception as error:  # The parser has no error class of its own.
-        raise ValueError(f"{path.name} is cut off, or cannot be read outside R. {_MEND}") from error
-    if lost:
-        raise ValueError(f"{path.name} has several columns called {listing(lost)}. Rename them.")
-    if hasattr(found, "to_pandas") and found.ndim == 2:
-        found = found.to_pandas()
-    if isinstance(found, pd.DataFrame):
-        return stored.Stored(path.name, found), None
-    try:
-        assays, genes, samples = _parts(found)
-        chosen, note = stored.layer(list(assays), wanted, path.name)
-        return stored.annotated(path.name, _dense(assays[chosen]), genes, samples, note)
-    except (AttributeError, KeyError, TypeError) as error:
-        raise ValueError(
-            f"{path.name} holds no matrix with names, data frame, ExpressionSet or recent "
-            f"SummarizedExperiment. {_MEND}"
-        ) from error
+        if isinstance(error, ValueError) and path.name in str(error):
+            raise
+        raise ValueError(f"{path.name} is damaged, or cannot be read outside R. {_MEND}") from error
 
 
-def _parts(found: Any) -> tuple[dict[str, Any], pd.DataFrame, pd.DataFrame]:
-    """Return the assays, the genes and the samples of one of Bioconductor's containers."""
-    if hasattr(found, "assayData"):
-        assays = {"exprs": found.assayData["exprs"], **found.assayData}
-        genes = found.featureData.data.set_axis(assays["exprs"].to_pandas().index)
-        return assays, genes, found.phenoData.data
-    assays = found.assays.data.listData
-    if not isinstance(assays, dict):
-        assays = {str(number): assay for number, assay in enumerate(assays, start=1)}
-    ids, about = found.NAMES, found.elementMetadata
-    if hasattr(found, "rowRanges"):
-        ranges = found.rowRanges
-        ids = (ranges.partitioning if hasattr(ranges, "partitioning") else ranges.ranges).NAMES
-        about = ranges.elementMetadata
-    return assays, _frame(about, ids), _frame(found.colData, found.colData.rownames)
+def _container(found: RObject, wanted: str, request: Request, name: str) -> Matrix | None:
+    """Return an assay of an object that has genes in rows by its class; None for any other."""
+    parts = dict(found.items())
+    if "assayData" in found.attributes:  # ExpressionSet
+        assays = dict(sorted(found.slot("assayData").items(), key=_is_minor))
+        genes, samples = found.slot("featureData@data"), found.slot("phenoData@data")
+    elif "assays" in found.attributes and "colData" in found.attributes:  # SummarizedExperiment
+        # Before Bioconductor 3.10, the assays were in an environment.
+        older = dict(found.slot("assays@.xData").items()).get(".->data")
+        assays = dict((older or found.slot("assays@data")).slot("listData").items())
+        genes = found.attributes.get("rowRanges", found).slot("elementMetadata")
+        samples = found.slot("colData")
+    elif found.inherits("DGEList", "EList") or "countsFromAbundance" in parts:
+        assays = {
+            key: part for key, part in sorted(found.items(), key=_is_minor) if _is_matrix(part)
+        }
+        genes = parts.get("genes", RObject())
+        samples = parts.get("samples") or parts.get("targets", RObject())
+    else:
+        return None
+    chosen, note = stored.layer(list(assays), wanted, name)
+    if not _is_matrix(assays[chosen]):
+        raise ValueError(f"{name} keeps '{chosen}' in another form. Apply as.matrix. {_MEND}")
+    values = _matrix(assays[chosen], name)
+    places = ["NAMES", "rowRanges@ranges@NAMES", "rowRanges@partitioning@NAMES"]
+    gene_ids = next(filter(None, (found.slot(place).texts() for place in places)), values.index)
+    sample_ids = samples.slot("rownames").texts() or values.columns
+    about_genes, about_samples = _frame(genes, gene_ids), _frame(samples, sample_ids)
+    return stored.described(name, values.to_numpy().T, about_genes, about_samples, request, [note])
 
 
-def _frame(table: Any, ids: Any) -> pd.DataFrame:
-    """Return the plain columns of Bioconductor's DataFrame, whose cells may be anything."""
-    if not isinstance(ids, np.ndarray):
-        raise TypeError("The rows have no names.")
-    plain = np.ndarray | pd.api.extensions.ExtensionArray
-    columns = {name: one for name, one in dict(table.listData).items() if isinstance(one, plain)}
-    return pd.DataFrame({name: one for name, one in columns.items() if one.ndim == 1}, ids)
+def _bare(found: RObject, wanted: str, name: str) -> Table:
+    """Return a matrix or a data frame, which may be one part of a list."""
+    if not _is_table(found):
+        parts = {key: part for key, part in found.items() if _is_table(part)}
+        matrices = [key for key, part in parts.items() if _is_matrix(part)] or list(parts)
+        if not parts:
+            kind = listing(found.slot("class").texts()) or "a plain list or vector"
+            raise ValueError(f"{name} holds no matrix or data frame, but {kind}. {_MEND}")
+        if not wanted and len(matrices) > 1:
+            choices = listing(f"{name}#{key}" for key in parts)
+            raise ValueError(f"{name} is a list of several tables. Name one of them: {choices}.")
+        chosen = stored.layer(list(parts), wanted or matrices[0], name)[0]
+        found, name = parts[chosen], f"{name}#{chosen}"
+    if _is_matrix(found):
+        return FrameTable(name, _matrix(found, name))
+    frame = _frame(found, _row_names(found))
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()]
+        raise ValueError(f"{name} has several columns called {listing(repeated)}. Rename them.")
+    return FrameTable(name, frame)
 
 
-def _dense(assay: Any) -> np.ndarray:
-    if hasattr(assay, "Dim"):  # The package Matrix's dgCMatrix.
-        from scipy.sparse import csc_array
+def _is_minor(assay: tuple[str, RObject]) -> bool:
+    return assay[0] not in ("exprs", "E", "counts")
 
-        return csc_array((assay.x, assay.i, assay.p), shape=tuple(assay.Dim)).toarray()
-    return np.ma.filled(assay.astype(float), np.nan)
+
+def _is_matrix(found: RObject) -> bool:
+    plain = found.kind in ("INT", "REAL", "STR") and len(_shape(found)) == 2
+    return plain or found.inherits("dgCMatrix", "dgRMatrix", "dgTMatrix", "dgeMatrix")
+
+
+def _is_table(found: RObject) -> bool:
+    return _is_matrix(found) or found.inherits("data.frame", "DFrame", "DataFrame")
+
+
+def _shape(found: RObject) -> list[int]:
+    shape = (found.attributes.get("dim") or found.slot("Dim")).vector()
+    return [] if shape is None else list(map(int, shape))
+
+
+def _matrix(found: RObject, name: str) -> pd.DataFrame:
+    """Return a dense or sparse matrix, whose rows and columns are numbered if they lack names."""
+    shape = _shape(found)
+    cells = found.attributes.get("x", found).vector()
+    i, j, p = (getattr(found.slot(index).parsed, "value", None) for index in "ijp")
+    if found.inherits("dgCMatrix"):
+        values = stored.dense("csc", (cells, i, p), shape, name)
+    elif found.inherits("dgRMatrix"):
+        values = stored.dense("csr", (cells, j, p), shape, name)
+    elif found.inherits("dgTMatrix"):
+        values = stored.dense("coo", (cells, (i, j)), shape, name)
+    else:
+        values = np.asarray(cells).reshape(shape, order="F")
+    names = (found.attributes.get("dimnames") or found.slot("Dimnames")).items()
+    given = [part.texts() for _, part in names] or [[], []]
+    rows, columns = (ids or range(1, size + 1) for ids, size in zip(given, shape, strict=True))
+    return pd.DataFrame(values, rows, columns, copy=False)
+
+
+def _row_names(frame: RObject) -> list[str] | range:
+    names = frame.attributes.get("row.names") or frame.slot("rownames")
+    if names.kind == "STR":
+        return names.texts()
+    numbers = (names if names.kind == "INT" else frame.slot("nrows")).vector()
+    if names.kind == "INT" and not np.isnan(numbers[:1]).any():
+        return [str(int(number)) for number in numbers]
+    return range(1, abs(int(numbers[-1])) + 1)  # R's own numbers are stored as NA and their count.
+
+
+def _frame(frame: RObject, ids: list[str] | range | pd.Index) -> pd.DataFrame:
+    """Return the columns of a data frame that have one plain value for each row."""
+    headings, columns = [], []
+    for heading, part in frame.attributes.get("listData", frame).items():
+        cells = part.vector()
+        if cells is not None and len(cells) == len(ids):
+            headings.append(heading)
+            columns.append(cells)
+    return pd.DataFrame(dict(enumerate(columns)), ids).set_axis(headings, axis=1)

@@ -12,20 +12,17 @@ import pandas as pd
 from ordlib import preprocess
 from ordlib._plumbing.text import as_list, fold, listing, text
 from ordlib.cohort import Cohort
-from ordlib.cohort.sheet import conditions
 from ordlib.matrix import Matrix
-from ordlib.notes import warn
-from ordlib.readers import gct, join, load
-from ordlib.readers.annotation import read_annotation
-from ordlib.readers.convert import convert
+from ordlib.notes import Note, warn
+from ordlib.readers import gct, h5ad, join, load
+from ordlib.readers.gene_tables import read_annotation
 from ordlib.readers.labels import about_patients, about_tissue, label_column, own_names
-from ordlib.readers.orient import Request, orient
-from ordlib.readers.table import Sheet
+from ordlib.readers.request import Request
 from ordlib.scales.known import recognise
 
 
 def read_cohort(
-    expression: str | Path,
+    expression: Any,
     samples: str | Path | Sequence[str | Path] | None = None,
     *,
     label: str | Sequence[str] | None = None,
@@ -43,12 +40,12 @@ def read_cohort(
     batch: str | None = None,
     annotation: Any = None,
 ) -> Cohort:
-    """Read a cohort from files as they are. ``""`` and ``[]`` mean that an option is not given.
+    r"""Read a cohort from files as they are. ``""`` and ``[]`` mean that an option is not given.
 
     Parameters
     ----------
-    expression : path or str
-        CSV, TSV or text (gzipped or not), a workbook, GCT, .rds, .h5ad, a GEO series matrix or
+    expression : path, str or AnnData
+        CSV, TSV or text (packed or not), a workbook, GCT, .rds, .h5ad, a GEO series matrix or
         accession, or a folder with a file of counts for each sample. ``"book.xlsx#Counts"`` picks
         a worksheet, and ``"file.h5ad#counts"`` a layer.
     samples : path or list of paths, optional
@@ -80,67 +77,73 @@ def read_cohort(
     -------
     Cohort
         Its `notes` say how the files were read, and what was set aside.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     rows = [f"S{i},G{i % 2 + 1},{7 + i / 10},{9 - i / 20}" for i in range(6)]
+    ...     _ = Path(folder, "wide.csv").write_text("\n".join(["sample,grade,MME,TP53", *rows]))
+    ...     read_cohort(Path(folder, "wide.csv"), label="grade").expression.shape
+    (6, 2)
     """
     request = _request(expression, genes_in, sample_id, gene_id, decimal, exclude)
-    transform, annotation = preprocess.transform_name(transform), read_annotation(annotation)
-    parts = [text(name) for name in as_list(label)]
-    whole = text(label) if isinstance(label, str) else ", ".join(parts)
-    labels = [whole, *parts] if len(parts) == 3 else [whole]
-    roles = {role: name for role, name in [("group", text(group)), ("batch", text(batch))] if name}
-    sources, sheet, classes = load.paths(samples), None, None
-    # The sheet is small, so a wrong column name is found before the matrix is read.
-    if len(sources) == 1 and str(sources[0]).lower().endswith((".cls", ".cls.gz")):
-        classes, named = gct.read_cls(path := Path(sources[0]).expanduser())
-        labels, request = ["class"], replace(request, genes_in="rows")
-        if not as_list(order) and len(named) == 2 and not recognise(named):
-            order = named  # Two classes are neighbours either way.
-    elif sources:
-        sheet = reduce(join.merge, [load.sheet(source, labels) for source in sources])
-        own_names(sheet, labels, roles)
+    transform = preprocess.transform_name(transform)
+    annotation = read_annotation(annotation)
+    labels = _label_names(label)
+    roles = {role: text(name) for role, name in [("group", group), ("batch", batch)] if text(name)}
+    request = replace(request, labels=labels, facts=list(roles.values()), keep=keep)
+    sources = load.paths(samples)
 
     with _naming(expression):
-        table, own = load.matrix(expression, [] if sources else labels, sources)
-        if sheet := sheet or (None if classes else own):
-            offered = join.id_columns(sheet, request.sample_id).values()
-            request = replace(request, samples=dict.fromkeys(one for ids in offered for one in ids))
-            request = replace(request, facts=labels if sheet.name == table.name and not own else ())
-        elif not classes:
-            asked = [one[0] for one in conditions([*table.header, *table.columns([0])[0]], keep)]
-            request = replace(request, labels=labels, facts=[*roles.values(), *map(text, asked)])
-        layout = orient(table, request, sheet.name if sheet else "")
-        values, symbols, notes, facts = convert(table, layout, request)
-        name, caveat, ids, column, source = table.name, table.body.caveat, values.index, 0, ""
-        del table
-
-        if classes:
-            sheet = join.by_position(classes, ids, path.name, name)
-            source = f"{path.name}, by position"
-        elif sheet:
-            column = join.id_column(sheet, ids, request.sample_id, name)
-            heading = f"'{sheet.frame.columns[column]}'".replace("''", str(column + 1))
-            source = f"{sheet.name}, joined by its column {heading}" * (sheet.name != name)
+        if len(sources) == 1 and str(sources[0]).lower().endswith((".cls", ".cls.gz")):
+            path = Path(sources[0]).expanduser()
+            classes, named = gct.read_cls(path)
+            if not as_list(order) and len(named) == 2 and not recognise(named):
+                order = named  # Two classes are neighbours either way.
+            matrix = load.matrix(expression, replace(request, genes_in="rows", labels=()), sources)[
+                0
+            ]
+            sheet, labels = gct.by_position(classes, path.name, matrix), ["class"]
         else:
-            sheet = Sheet(name, facts.reset_index(names="", allow_duplicates=True), caveat)
+            if sources:
+                # The sheet is small, so a wrong column name is found before the matrix is read.
+                given = reduce(join.merge, [load.sheet(source, labels) for source in sources])
+                own_names(given, labels, roles)
+                request = replace(request, sheet=given)
+            matrix, sheet = load.matrix(expression, request, sources)
+
         labels, roles = own_names(sheet, labels, roles)
-        frame, joined = join.by_sample(sheet, column, ids, [*labels, *roles.values()], keep)
+        frame, about_join = join.join(sheet, matrix, request, [*labels, *roles.values()])
         raw, about_labels = label_column(frame, labels, sheet)
         try:
-            groups = frame[roles["group"]] if "group" in roles else None
-            options = {"merge": merge, "drop": drop, "transform": transform, "keep": keep}
-            options |= {"batch": roles.get("batch"), "symbols": symbols, "annotation": annotation}
-            cohort = Cohort(values, raw, order, groups, sheet=frame, **options)
+            cohort = Cohort(
+                matrix.values,
+                raw,
+                order,
+                frame[roles["group"]] if "group" in roles else None,
+                merge=merge,
+                drop=drop,
+                transform=transform,
+                sheet=frame,
+                keep=keep,
+                batch=roles.get("batch"),
+                symbols=matrix.symbols,
+                annotation=annotation,
+            )
         except ValueError as error:
-            files = name if sheet.name == name else f"{name} with {sheet.name}"
-            caveat = sheet.caveat if "No sample has a label" in str(error) else ""
+            files = " with ".join(dict.fromkeys([matrix.source, sheet.name]))
+            caveat = sheet.caveat if raw.eq("").all() else ""
             raise ValueError(f"{files}, label '{raw.name}': {error}{caveat}") from None
-    way, source = "rows" if layout.genes_in_rows else "columns", source or "the same file"
-    cohort.notes.insert(0, f"{name} has genes in {way}. The label is '{raw.name}', from {source}.")
-    cohort.note(*notes, *joined, *about_labels, *about_patients(cohort), *about_tissue(cohort))
+    cohort.source = matrix.source
+    cohort.notes.insert(0, Note(f"The label is '{raw.name}', from {sheet.name}.", "label"))
+    cohort.note(*matrix.notes, *about_join, *about_labels)
+    cohort.note(*about_patients(cohort), *about_tissue(cohort))
     return cohort
 
 
 def read_samples(
-    path: str | Path,
+    path: Any,
     features: Sequence[str] | None = None,
     symbols: Sequence[str] = (),
     *,
@@ -161,34 +164,34 @@ def read_samples(
     Returns
     -------
     Matrix
-        Its `expression` has a row for every sample, and all the file's genes, with repeated ones
+        Its `values` have a row for every sample, and all the file's genes, with repeated ones
         averaged. Nothing is warned of: the hazards are among its `notes`.
     """
     wanted = [text(name) for name in ([] if features is None else features)]
     request = _request(path, genes_in, sample_id, gene_id, decimal)
     request = replace(request, genes=wanted, symbols=symbols)
     with _naming(path):
-        table = load.matrix(path)[0]
-        found = convert(table, orient(table, request), request)
-    raw = found.expression
-    values, names = preprocess.average_repeats(raw.to_numpy(), raw.columns)
-    averaged = pd.DataFrame(values, raw.index, names.rename("feature"), copy=False)
-    return Matrix(averaged, found.symbols, found.sheet, source=table.name, notes=tuple(found.notes))
+        matrix = load.matrix(path, request)[0]
+    ids = matrix.values.index
+    values, names = preprocess.average_repeats(matrix.values.to_numpy(), matrix.values.columns)
+    averaged = pd.DataFrame(values, ids, names.rename("feature"), copy=False)
+    sheet = None if matrix.sheet is None else matrix.sheet.reindex(ids)
+    return replace(matrix, values=averaged, sheet=sheet)
 
 
 def read_expression(
-    path: str | Path, features: Sequence[str] | None = None, **options: str | None
+    path: Any, features: Sequence[str] | None = None, **options: str | None
 ) -> pd.DataFrame:
     """Return only the values that `read_samples` reads, with samples in rows, and warn."""
     found = read_samples(path, features, (), **options)
     warn(found.notes)
-    return found.expression
+    return found.values
 
 
 def _request(
     source: Any, genes_in: Any, sample_id: Any, gene_id: Any, decimal: Any, exclude: Any = None
 ) -> Request:
-    if not isinstance(source, str | Path) or not text(source):
+    if not (text(source) if isinstance(source, str | Path) else h5ad.is_anndata(source)):
         raise ValueError("expression must name a file. For tables in memory, use ordlib.Cohort.")
     choices = [("genes_in", genes_in, ["rows", "columns"]), ("decimal", decimal, [".", ","])]
     for argument, value, allowed in choices:
@@ -198,13 +201,20 @@ def _request(
     return Request(fold(genes_in), text(sample_id), text(gene_id), fold(decimal), unwanted)
 
 
+def _label_names(label: Any) -> list[str]:
+    """Return the label's name, and after it its parts if they may be the columns T, N and M."""
+    parts = [text(name) for name in as_list(label)]
+    whole = text(label) if isinstance(label, str) else ", ".join(parts)
+    return [whole, *parts] if len(parts) == 3 else [whole]
+
+
 @contextmanager
-def _naming(source: str | Path) -> Iterator[None]:
+def _naming(source: Any) -> Iterator[None]:
     """Say which file it was that did not fit in memory."""
     try:
         yield
     except MemoryError:
+        name = h5ad.IN_MEMORY if h5ad.is_anndata(source) else Path(source).name
         raise MemoryError(
-            f"{Path(source).name} does not fit in memory. Keep fewer samples or genes, or use a "
-            "larger machine."
+            f"{name} does not fit in memory. Keep fewer samples or genes, or use a larger machine."
         ) from None

@@ -1,85 +1,99 @@
-"""The table and the sheet of a format that stores numbers as numbers."""
+"""The matrix of a format that keeps its numbers apart from what describes genes and samples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordlib._plumbing.text import listing, text
-from ordlib.cohort.findings import Finding
-from ordlib.cohort.joining import names
+from ordlib._plumbing.text import listing
+from ordlib.cohort import joining
 from ordlib.cohort.sheet import matches
-from ordlib.readers import files, numbers
-from ordlib.readers.table import Rows, Sheet, Table
-from ordlib.readers.vocabulary import names_symbols
+from ordlib.matrix import Matrix
+from ordlib.notes import Note
+from ordlib.readers import aside, files
+from ordlib.readers.features import name_features
+from ordlib.readers.ids import columns_of, counts_up
+from ordlib.readers.orient import sample_column
+from ordlib.readers.request import Request
+from ordlib.readers.table import as_text
 
 
-class Stored(Table):
-    """A table whose cells are those of a DataFrame, with its index as the first column."""
-
-    def __init__(self, name: str, cells: pd.DataFrame, first_sample: int = 0) -> None:
-        files.refuse_past(files.MAX_CELLS, cells.size, "cells", name)
-        if cells.empty:
-            raise ValueError(f"{name} is empty.")
-        header = ["", *names(cells.columns).tolist()]
-        self.cells = cells.set_axis(range(1, len(header)), axis=1).reset_index(names=0)
-        body = Rows(name, [""] * len(cells), range(1, len(cells) + 1))
-        super().__init__(header, body, first_sample)
-
-    def row(self, at: int) -> list[str]:
-        """Return a row as text."""
-        return names(self.cells.iloc[at]).tolist()
-
-    def columns(self, places: Sequence[int]) -> list[list[str]]:
-        """Return some columns as text."""
-        return [names(self.cells[at]).tolist() for at in places]
-
-    def frame(self, places: Sequence[int]) -> pd.DataFrame:
-        """Return some columns as a sample sheet."""
-        columns = {at: _column(self.cells[at]) for at in places}
-        sheet = pd.DataFrame(columns, self.cells.index)
-        return sheet.set_axis([self.header[at] for at in places], axis=1)
-
-    def values(
-        self, rows: Sequence[int], places: Sequence[int], decimal: str
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the numbers in some rows and columns; see `numbers.parse`."""
-        cells = self.cells.iloc[list(rows), list(places)]
-        if any(kind.kind not in "fiu" for kind in set(cells.dtypes)):
-            lines = [
-                "\t".join(" ".join(text(cell).split()) for cell in row) for row in cells.to_numpy()
-            ]
-            return numbers.parse(lines, decimal or ".", self.name)
-        with np.errstate(invalid="ignore"):  # R's NA is a signalling NaN, on which sums warn.
-            values = cells.to_numpy(float, na_value=np.nan)
-            return np.where(np.isnan(values), np.nan, values), np.zeros(values.shape, np.int8)
+def described(
+    name: str,
+    values: np.ndarray,
+    genes: pd.DataFrame,
+    samples: pd.DataFrame,
+    request: Request,
+    notes: Iterable[Note],
+) -> Matrix:
+    """Return values whose rows are `samples` and whose columns are `genes`, both by position."""
+    if values.shape != (len(samples), len(genes)) or not values.size:
+        raise ValueError(
+            f"{name} is empty or damaged: it describes {len(samples):,} samples and "
+            f"{len(genes):,} genes, and its values have the shape {values.shape}. Save it again."
+        )
+    genes = genes.loc[
+        :, [cells.dtype.kind != "f" or _is_whole(cells) for _, cells in genes.items()]
+    ]
+    features = name_features(columns_of(_with_ids(genes)), request, name)
+    kept = aside.genes_by_name(features.ids, request, name)
+    sheet = _with_ids(samples)
+    ids = joining.sample_ids(_sample_ids(sheet, request, name), name)
+    values = np.array(values[:, kept.places] if kept.aside else values, dtype=float)
+    return Matrix(
+        pd.DataFrame(values, ids, kept.ids, copy=False),
+        features.symbols,
+        sheet.iloc[:, 1:].set_axis(ids),
+        source=name,
+        notes=(*notes, *aside.about_genes(kept, name)),
+    )
 
 
-def annotated(
-    name: str, values: Any, genes: pd.DataFrame, samples: pd.DataFrame, note: str
-) -> tuple[Table, Sheet]:
-    """Return the table and the sheet of a matrix with genes in rows, described on both sides."""
-    symbols = [column for column in genes.columns if names_symbols(text(column))]
-    cells = pd.DataFrame(values, genes.index, samples.index, copy=False)
-    for column in reversed(symbols):
-        cells.insert(0, column, genes[column].to_numpy(), allow_duplicates=True)
-    table = Stored(name, cells, first_sample=1 + len(symbols))
-    table.notes.append(Finding(note))
-    described = Stored(name, samples.assign(**{" ": ""}))  # It may have no columns of its own.
-    return table, Sheet(name, described.frame(range(samples.shape[1] + 1)))
-
-
-def layer(layers: Sequence[str], wanted: str, name: str) -> tuple[str, str]:
-    """Return the matrix that is wanted, or else the first, and a sentence that says which."""
-    if not (found := matches(layers, wanted) if wanted else range(len(layers))):
+def layer(layers: Sequence[str], wanted: str, name: str) -> tuple[str, Note]:
+    """Return the matrix that is wanted, or else the first, and a note that says which."""
+    found = matches(layers, wanted) if wanted else range(len(layers))
+    if not found:
         raise ValueError(f"{name} has no matrix '{wanted}', only {listing(layers, 20)}.")
     chosen = layers[found[0]]
     others = [f"{name}#{other}" for other in layers if other != chosen]
     also = f"; there is also {listing(others)}" if others else ""
-    return chosen, f"The values are the matrix '{chosen}'{also}."
+    return chosen, Note(f"The values are the matrix '{chosen}'{also}.", "layer")
 
 
-def _column(cells: pd.Series) -> Any:
-    ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
-    return cells if ordered else names(cells).array
+def dense(form: str, parts: tuple[Any, ...], shape: Sequence[int], name: str) -> np.ndarray:
+    """Return a sparse matrix in full. Its `form` and `parts` are as SciPy has them."""
+    from scipy import sparse  # Slow to import, and most files are text.
+
+    rows, columns = map(int, shape)
+    files.refuse_past(files.MAX_CELLS, rows * columns, "cells", name)
+    try:
+        packed = getattr(sparse, f"{form}_array")(parts, shape=(rows, columns))
+        if form != "coo":
+            # Unpacking trusts the indices, and would write outside the matrix.
+            packed.check_format(full_check=True)
+            if packed.nnz != len(parts[0]):
+                raise ValueError("Some values have no place.")
+    except ValueError as error:
+        raise ValueError(
+            f"{name} is damaged: its sparse matrix is unsound. Copy it again."
+        ) from error
+    return packed.toarray()
+
+
+def _is_whole(cells: pd.Series) -> bool:
+    return bool((cells.dropna() % 1 == 0).all())
+
+
+def _with_ids(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a frame as text, with its index as the first column."""
+    return as_text(frame.reset_index(names=[frame.index.name or ""], allow_duplicates=True))
+
+
+def _sample_ids(sheet: pd.DataFrame, request: Request, name: str) -> list[str]:
+    """Return the names of the samples or, where they are only numbered, a column of their ids."""
+    columns = columns_of(sheet)
+    if counts_up(columns[0].cells) or request.sample_id:
+        distinct = [column for column in columns if column.is_distinct and all(column.cells)]
+        return (sample_column(distinct, request, name) or columns[0]).cells
+    return columns[0].cells

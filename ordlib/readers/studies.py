@@ -73,22 +73,22 @@ def read_studies(
 
 def _rows(path: str | Path) -> dict[str, dict[str, str]]:
     """Return each study's cells that are filled in, by the argument that they give."""
-    sheet = sources.sheet(path, ["name"])
-    frame = sheet.frame.loc[:, sheet.frame.columns != ""]
-    header = [words(heading).replace(" ", "_") for heading in frame.columns]
-    for heading in header:
+    table = sources.table_in(sources.pages(*sources.split(path)), ["name"])
+    header = [words(heading).replace(" ", "_") for heading in table.header]
+    for heading in filter(None, header):
         if heading not in _COLUMNS:
             near = get_close_matches(heading, _COLUMNS, 1)
             mend = f"Did you mean '{near[0]}'?" if near else f"It may have {listing(_COLUMNS, 30)}."
-            raise ValueError(f"{sheet.name} has the unknown column '{heading}'. {mend}")
+            raise ValueError(f"{table.name} has the unknown column '{heading}'. {mend}")
         if header.count(heading) > 1:
-            raise ValueError(f"{sheet.name} has several columns called '{heading}'. Keep one.")
+            raise ValueError(f"{table.name} has several columns called '{heading}'. Keep one.")
     rows: dict[str, dict[str, str]] = {}
-    for cells in frame.to_numpy():
-        row = {heading: cell for heading, cell in zip(header, cells, strict=True) if cell}
+    for at in range(len(table.row_numbers)):
+        cells = zip(header, table.row(at), strict=True)
+        row = {heading: cell for heading, cell in cells if heading and cell}
         name = row.pop("name", "")
         if not name or name in rows:
-            raise ValueError(f"Each row of {sheet.name} needs a 'name' of its own. Give it one.")
+            raise ValueError(f"Each row of {table.name} needs a 'name' of its own. Give it one.")
         rows[name] = row
     return rows
 

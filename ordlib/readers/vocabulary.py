@@ -10,22 +10,38 @@ _SAMPLE = re.compile(
     r"(id|name|identifier|barcode|number|no|nr|accession|code)?|(bcr patient )?barcode|gsm|run"
     r"|(cases? |samples? )?submitter id( samples)?|file name"
 )
+_PERSON = r"(patient|pat|pt(?!$)|subj(ect)?|donor|indiv(idual)?|participant|case|person|proband)s?"
 _PATIENT = re.compile(
-    r"((bcr |cases )?(patient|pat|pt(?!$)|subject|donor|individual|participant|case)s? ?"
-    r"(submitter )?(id|identifier|name|barcode|uuid|number|no|nr|code)?|submitter id)( ch1)?"
+    # Repositories put words in front, as in ArrayExpress's Characteristics[individual].
+    rf"((characteristics?|comment|factor ?value|bcr|cases|source|study|unique) )?{_PERSON}"
+    rf"( (submitter )?id)?( ch\d)?|(.* )?{_PERSON} ?(submitter )?"
+    r"(id|identifier|name|barcode|uuid|number|num|no|nr|code|key)( ch\d)?"
+    r"|submitter id( ch1)?|usubjid|pid|mrn|medical record number|(animal|mouse) ?id"
 )
 _SYMBOL = re.compile(r"(hugo |hgnc |(pr )?gene ?)?symbols?|(external )?gene( ?name)?|ilmn gene")
 _FEATURE = re.compile(
     r"(ensembl |entrez |hugo |hgnc )?(gene|probe|probe ?set|feature|transcript|protein|mirna"
     rf"|target)s? ?(id|name|symbol)?|id ref|(ensembl|entrez) ?(gene)? ?(id)?|{_SYMBOL.pattern}"
+    r"|gene stable id( version)?|detector( name)?|olink ?id"
 )
 _ANNOTATION = re.compile(
-    r"description|chr|chrom|chromosome( name)?|seqnames|strand|locus|gene ?(bio)?type|gc content"
-    r"|(gene |effective ?)?length|gweight|base ?mean|ave ?expr|padj|log2? ?(fc|fold ?change)"
+    r"description|attribute|chr|chrom|chromosome( scaffold)?( name)?|seqnames|strand|locus"
+    r"|gene ?(bio)?type|(gene )?gc content|(gene |effective ?)?length|gweight|gene (start|end) bp"
+    r"|base ?mean|ave ?expr|log ?cpm|log2? ?(fc|fold ?change)|lfcse|padj|fdr|q ?val(ue)?"
     r"|(.* )?(detection( ?p ?val\w*)?|p ?val(ue)?|abs call|bead std\w+|avg nbeads|narrays)( .*)?"
 )
-# Beside a chromosome these are positions; without one, they may well be samples.
+# Beside a chromosome these are positions, and beside a fold change statistics. Alone, they may
+# well be samples.
 _POSITION = re.compile(r"(start|end|stop)( position)?|width")
+_STATISTIC = re.compile(r"t|b|f|lr|stat")
+# What spreadsheets and nSolver compute from the samples. "Sample 1.AVG_Signal" is a sample.
+_OVER = r"(row|all|overall|of|samples|counts?|values?|expr(ession)?|signal|intensity|cpm|tpm)"
+_SUMMARY = re.compile(
+    rf"({_OVER} ?)*(min(imum)?|max(imum)?|sd|std|std? ?dev|standard deviation|sem|var(iance)?"
+    rf"|cv|iqr)s?( ?{_OVER})*|([a-z]+ )?(avg|average|mean|median)(?! signal)( [a-z]+)*"
+    r"|samples above threshold"
+)
+_DEFAULT = re.compile(r"(?i)rn|row[._ ]?names?|(X|V|Var|column|\.\.\.)\.?1|Unnamed: [\d.]+|level_0")
 # Counters list the reads that they could not give to a gene as if those were genes.
 _TOTAL = re.compile(
     r"(X?__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_\w+|no_feature|ambiguous"
@@ -72,16 +88,35 @@ def is_unnamed(name: str) -> bool:
     return words(name) in ("", "index", "unnamed 0", "x", "no", "row")
 
 
+def is_default(name: str) -> bool:
+    """Tell whether R or pandas gives this heading to a column that had none, as V1 or ...1."""
+    return is_unnamed(name) or bool(_DEFAULT.fullmatch(name))
+
+
+def names_rows(name: str) -> bool:
+    """Tell whether a column of this name may hold ids or row numbers."""
+    return names_ids(name) or is_default(name)
+
+
 def is_annotation(name: str, located: bool = False) -> bool:
     """Tell whether a name describes genes, and so is no sample; `located` if by chromosome."""
-    patterns = [_FEATURE, _ANNOTATION, *[_POSITION] * located]
-    return any(pattern.fullmatch(words(name)) for pattern in patterns)
+    spelt = words(name)
+    is_position = located and _POSITION.fullmatch(spelt)
+    return bool(is_position or _FEATURE.fullmatch(spelt) or _ANNOTATION.fullmatch(spelt))
 
 
 def annotations(names: Sequence[str]) -> set[int]:
     """Return the places of the would-be samples whose names say that they are none."""
     located = any(name.lower().startswith(("chr", "seqnames")) for name in names)
-    return {at for at, name in enumerate(names) if is_total(name) or is_annotation(name, located)}
+    tested = any(name.lower().startswith(("logfc", "log2fold")) for name in names)
+    return {
+        at
+        for at, name in enumerate(names)
+        if is_total(name)
+        or is_annotation(name, located)
+        or _SUMMARY.fullmatch(words(name))
+        or (tested and _STATISTIC.fullmatch(words(name)))
+    }
 
 
 def is_total(name: str) -> bool:

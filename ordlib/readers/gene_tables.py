@@ -9,6 +9,7 @@ from ordlib import genes
 from ordlib._plumbing.text import fold, is_missing, listing, number, text
 from ordlib.cohort.sheet import words
 from ordlib.readers import load
+from ordlib.readers.ids import columns_of
 from ordlib.readers.vocabulary import names_features, names_symbols
 
 _WEIGHTS = ["weight", "weights", "coefficient", "coef", "beta", "effect", "sign", "direction"]
@@ -21,9 +22,9 @@ def read_annotation(annotation: Any) -> Any:
         return annotation
     if not (Path(annotation).suffix or Path(annotation).is_file()):
         return text(annotation)
-    name, frame, _ = load.sheet(annotation, [])
-    if frame.shape[1] > 2 and not frame.columns[0] and frame.iloc[:, 0].str.isdecimal().all():
-        frame = frame.iloc[:, 1:]  # Row numbers.
+    name, frame = load.sheet(annotation, [])[:2]
+    if frame.shape[1] > 2 and not frame.columns[0] and columns_of(frame)[0].is_row_numbers:
+        frame = frame.iloc[:, 1:]
     others = list(enumerate(frame.columns))[1:]
     places = [at for tells in (names_symbols, names_features) for at, one in others if tells(one)]
     if not places and len(others) != 1:
@@ -49,7 +50,7 @@ def read_weights(path: str | Path) -> pd.Series:
     Series
         The weights by gene. A gene with a row for each of its probes gets the mean of them.
     """
-    name, frame, _ = load.sheet(path, _WEIGHTS)
+    name, frame = load.sheet(path, _WEIGHTS)[:2]
     header = frame.columns.tolist()
     named = [*filter(names_symbols, header), *filter(names_features, header), header[0]]
     weighted = [one for word in _WEIGHTS for one in header if words(one) == word]
