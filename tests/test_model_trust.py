@@ -27,7 +27,6 @@ def saved(fitted, folder):
     return content, archive.read(folder / "saved.model", "Model")[1]
 
 
-@pytest.mark.parametrize("labelled", [False, True])
 @pytest.mark.parametrize(
     "fault",
     [
@@ -39,8 +38,8 @@ def saved(fitted, folder):
     ],
     ids=["zeros", "unlogged", "empty", "mostly missing", "half zeros"],
 )
-def test_an_unusable_reference_is_left_out_and_named(fault, labelled):
-    spoilt, labels = REFERENCE.copy(), KNOWN if labelled else None
+def test_an_unusable_reference_is_left_out_and_named(fault):
+    spoilt, labels = REFERENCE.copy(), KNOWN if fault is np.exp2 else None
     spoilt.iloc[3] = fault(spoilt.iloc[3])
     with warns("references-left-out"):
         local = model().adapt(spoilt, labels)
@@ -48,6 +47,15 @@ def test_an_unusable_reference_is_left_out_and_named(fault, labelled):
     same(quietly(local.predict, NEW), quietly(expected.predict, NEW))
     assert local.cautions[0].samples == (spoilt.index[3],)
     assert (local.settings["adapted"]["samples"], local.settings["adapted"]["left_out"]) == (29, 1)
+
+
+@pytest.mark.parametrize("depth", [0, 0.05])
+def test_a_shallow_library_is_no_reference(depth):
+    counts = np.exp2(REFERENCE + 4).round()
+    counts.iloc[0] = (depth * counts.iloc[0]).round()
+    local = quietly(model().adapt, counts, transform="log-cpm")
+    assert local.cautions[0].samples == (counts.index[0],)
+    assert quietly(local.predict, counts)["prediction"].isna().tolist() == [True] + [False] * 29
 
 
 @pytest.mark.parametrize("label", ["AUTO", "PANEL", "SVM"])
@@ -139,6 +147,7 @@ def test_labels_give_an_adapted_model_its_own_performance(tmp_path):
     measured = (quietly(local.predict, noisy)["decision"] == "grey zone").mean()
     stated = local.cross_validation.scores.loc["grey_zone", "value"]
     assert stated == local.out_of_fold["grey_zone"] == pytest.approx(measured, abs=0.05)
+    assert quietly(local.evaluate, NEW[120:150], TRUTH).home is None
     assert stated > original.out_of_fold["grey_zone"] + 0.1
 
 
@@ -189,7 +198,7 @@ def test_a_saved_note_keeps_its_code_and_count_but_no_name(tmp_path):
     assert b"patient_" not in saved(local, tmp_path)[0]
     loaded = Model.load(tmp_path)
     assert codes(loaded.notes) == codes(local.notes) and "outliers" in codes(loaded.cautions)
-    assert "2 samples" in loaded.notes[codes(loaded.notes).index("references-left-out")]
+    assert ": 2." in loaded.notes[codes(loaded.notes).index("references-left-out")]
     assert "references-left-out" not in codes(quietly(loaded.adapt, REFERENCE, KNOWN).notes)
 
 

@@ -13,7 +13,7 @@ from ordlib._plumbing.text import counted, listing
 from ordlib.cohort import Cohort, joining, quality
 from ordlib.matrix import Matrix, on_scale
 from ordlib.model.grader import LEAST_WEIGHT, Batch, Grader, taken_as
-from ordlib.model.inputs import Inputs, Library, as_matrix
+from ordlib.model.inputs import SHALLOW, Inputs, Library, as_matrix
 from ordlib.model.limits import Limits, Targets, set_limits
 from ordlib.model.norms import Norms, is_flat
 from ordlib.model.validation import p_rising
@@ -67,8 +67,8 @@ def adapted(
         )
     applied, scale_notes = _transform(grader, matrix, transform, isinstance(source, Cohort))
     matrix = on_scale(matrix, applied)
-    inputs = replace(inputs, library=_library(source, matrix, applied))
     inputs, references = _references(inputs, matrix, matches)
+    inputs = replace(inputs, library=_library(source, references, applied))
     notes += scale_notes + _doubt_references(references)
 
     studies = [""] if matrix.studies is None else matrix.studies.unique().tolist()
@@ -188,15 +188,15 @@ def _apparent_transform(values: np.ndarray, source: str) -> str:
     )
 
 
-def _library(source: Any, matrix: Matrix, applied: str) -> Library | None:
+def _library(source: Any, references: References, applied: str) -> Library | None:
     """Describe the references' libraries, if they are counts."""
+    matrix = references.matrix
     if applied == "log-cpm":
         reads = sum(np.nan_to_num(np.exp2(row) - 1) for row in matrix.values.to_numpy())
-        depths: Any = matrix.depths
         shares = pd.Series(reads / np.sum(reads), matrix.values.columns)
-        return Library.of(shares, depths[depths > 0])
+        return Library.of(shares, np.asarray(matrix.depths)[references.usable])
     if isinstance(source, Cohort) and source.library is not None:
-        return Library.of(source.library, source.depths)
+        return Library.of(source.library, np.asarray(source.depths)[references.usable])
     return None
 
 
@@ -210,6 +210,8 @@ def _references(inputs: Inputs, matrix: Matrix, matches: pd.DataFrame) -> tuple[
         places = matrix.studies.factorize()[0]
     batches = None if matrix.batches is None else matrix.batches.factorize()[0]
     usable = ~quality.outliers(matrix.values.to_numpy(), batches) & ~is_flat(values)
+    if matrix.depths is not None:
+        usable &= (matrix.depths > SHALLOW * matrix.depths.median()).to_numpy()
     for place in np.unique(places):
         members = places == place
         known = ~np.isnan(values)[members]
@@ -237,8 +239,8 @@ def _doubt_references(references: References) -> list[Note]:
     if not usable.all():
         samples = matrix.values.index[~usable]
         sentence = (
-            f"Left out of the references: {listing(samples, 5)}. Their values are mostly missing, "
-            "all the same, or far from those of the others, as when an assay fails."
+            f"Left out of the references: {listing(samples, 5)}. They have few reads, or values "
+            "that are mostly missing, all the same or far from the others', as when an assay fails."
         )
         notes.append(Note(sentence, "references-left-out", True, samples))
     if matrix.batches is None:

@@ -36,7 +36,11 @@ class Library:
     def of(cls, shares: pd.Series, depths: Any) -> Self:
         """Describe libraries by each gene's share of the reads, and each sample's number."""
         unknown = depths is None or is_per_million(np.asarray(depths)).any()
-        return cls(shares.index.tolist(), shares.to_numpy(), 0.0 if unknown else float(min(depths)))
+        return cls(
+            shares.index.tolist(),
+            shares.to_numpy(),
+            0.0 if unknown else float(min(depths, default=0)),
+        )
 
     def find(self, matrix: Matrix, least_share: float) -> tuple[pd.Series, float]:
         """Return the features that were counted in training, and their share of the reads."""

@@ -202,7 +202,7 @@ class Model:
             counts=counts,
             notes=self.notes + notes,
             calls=calls[new],
-            home=self.cross_validation,
+            home=self._at_home(),
             target_coverage=self.promises.get("coverage", self.settings["coverage"]),
             fingerprint=fingerprint,
         )
@@ -237,11 +237,11 @@ class Model:
         grader, references = adaptation.adapted(
             self._grader, expression, transform, labels is not None, **layout
         )
-        own = references.matrix.transform if len(grader.batches) == 1 else "none"
+        own = grader.batches[0].transform if len(grader.batches) == 1 else "none"
         settings = self.settings | {"transform": own, "adapted": references.facts}
         model = replace(self, settings=settings, promises={}, _grader=grader)
         if labels is not None:
-            model = model._refitted(references, expression, labels)
+            model = model._refitted(references, expression, labels, self._at_home())
         lasting = [note for note in self.notes if note not in self._grader.notes]
         warn(model._grader.notes)
         return replace(model, notes=[*lasting, *model._grader.notes])
@@ -315,7 +315,8 @@ class Model:
         return cls(**saving.read(path, trusted))
 
     def __repr__(self) -> str:
-        return f"<Model: {self._description()}{self._count_of_cautions()}>"
+        doubts = f"; {counted(len(self.cautions), 'caution')}" if self.cautions else ""
+        return f"<Model: {self._description()}{doubts}>"
 
     def _repr_html_(self) -> str:
         facts = dict(self.card)
@@ -326,7 +327,8 @@ class Model:
             name = f"{decision.capitalize()} grade {self.settings['cutoff']} or higher"
             facts[name] = f"at a probability {side} {chance:.3f}"
         scores = None
-        if self.cross_validation is not None and self.promises:
+        adapted = self.settings.get("adapted")
+        if self.cross_validation and self.promises and (not adapted or "measured" in adapted):
             facts["Cross-validated on"] = counted(int(self.out_of_fold["samples"]), "sample")
             scores = self.cross_validation.scores.filter(["amae", *self.out_of_fold], axis=0)
         return display.card(f"Model: {self._description()}", facts, scores, self.notes)
@@ -345,8 +347,11 @@ class Model:
             facts.append("to be adapted before it grades")
         return "; ".join(facts)
 
-    def _count_of_cautions(self) -> str:
-        return f"; {counted(len(self.cautions), 'caution')}" if self.cautions else ""
+    def _at_home(self) -> Validation | None:
+        """Return the training cohort's cross-validation, unless only a later one was saved."""
+        latest = self.cross_validation
+        replaced = "measured" in self.settings.get("adapted", {})
+        return latest.home if latest and replaced else latest
 
     def _has_seen(self, matrix: Matrix) -> np.ndarray:
         seen = np.zeros(len(matrix.values), bool)
@@ -354,7 +359,9 @@ class Model:
             seen |= hashes.among(matrix)
         return seen
 
-    def _refitted(self, references: adaptation.References, source: Any, labels: Any) -> Self:
+    def _refitted(
+        self, references: adaptation.References, source: Any, labels: Any, home: Validation | None
+    ) -> Self:
         """Return the adapted model with a calibration, limits and scores from these labels."""
         matrix, grader = references.matrix, self._grader
         samples = matrix.values.index
@@ -385,7 +392,7 @@ class Model:
             settings=self.settings | {"adapted": facts},
             out_of_fold=summary(validation, refitted.p_chance),
             promises=refitted.promises,
-            cross_validation=validation,
+            cross_validation=replace(validation, home=home),
             _grader=grader,
             _seen=(*self._seen, seen),
         )

@@ -12,7 +12,7 @@ import pandas as pd
 from ordlib import classifiers
 from ordlib._plumbing import archive, migration
 from ordlib._plumbing.archive import Refusal
-from ordlib._plumbing.text import counted, listing
+from ordlib._plumbing.text import listing
 from ordlib.model.grader import Batch, Grader
 from ordlib.model.inputs import Inputs, Library
 from ordlib.model.limits import Limits
@@ -53,9 +53,10 @@ _PLAIN = {"settings", "out_of_fold", "promises", "card", "counts", "symbols", "g
 _READY_GRADERS = Path(__file__).parents[1] / "graders"
 # What a saved model says in place of a note that names samples.
 _UNNAMED = {
-    "outliers": "The model was trained on outliers, whose values were unlike the others': {}.",
-    "duplicates": "The training cohort had duplicates, which flatter cross-validation: {}.",
-    "references-left-out": "Left out of the references, as unusable: {}.",
+    "outliers": "Training samples that were unlike all the others, and may mislead it: {count}.",
+    "duplicates": "Training samples that were duplicates, which flatter cross-validation: {count}.",
+    "references-left-out": "Reference samples that were left out as unusable: {count}.",
+    "": "A note on the data ({code}) is not saved, as it may name samples. Names in it: {count}.",
 }
 
 
@@ -124,8 +125,8 @@ def _flat(value: Any) -> Any:
     if isinstance(value, Note):
         sentence = str(value)
         if value.samples:
-            other = f"A note on the data ({value.code}) is not saved, since it names {{}}."
-            sentence = _UNNAMED.get(value.code, other).format(counted(len(value.samples), "sample"))
+            sentence = _UNNAMED.get(value.code, _UNNAMED[""])
+            sentence = sentence.format(code=value.code, count=len(value.samples))
         return {"part": "Note", "sentence": sentence, "code": value.code, "hazard": value.hazard}
     if isinstance(value, pd.DataFrame):
         axes = [[axis.name, axis.tolist()] for axis in value.axes]
