@@ -1,11 +1,13 @@
 """What a Cohort checks, and what it tells its owner."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from ordlib import Cohort
+from ordlib import Cohort, train
 from ordlib.notes import codes
 
 IDS = [f"0{number}" for number in range(1000, 1012)]
@@ -146,3 +148,14 @@ def test_a_cohort_shows_its_grades_and_cautions_with_a_user_s_text_as_text():
     assert rows[0][1:] == ["low", "medium", "high"]
     assert ["samples", "4", "4", "4"] in rows and ["in <b>", "2", "2", "2"] in rows
     assert all(note in page.text for note in cohort.notes) and not page.find("b")
+
+
+def test_a_model_knows_its_scale_and_where_it_can_be_cut():
+    steps = np.arange(12) % 3 + 1
+    stages = Cohort(VALUES, [f"Stage {step}" for step in steps], merge="2+3")
+    with pytest.raises(ValueError, match="inside the class"):
+        train(stages, "NB", cutoff=3)
+    with warnings.catch_warnings(action="ignore"):
+        model = train(stages, "NB", outer_folds=2)
+    with pytest.raises(ValueError, match="T category"):
+        model.evaluate(Cohort(VALUES + 0.1, [f"T{step}" for step in steps]))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ordlib import Cohort, pool
+from ordlib import Cohort, pool, train
 from ordlib.notes import codes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
@@ -161,3 +161,26 @@ def test_different_scales_are_not_pooled(one, other, options):
 def test_merged_classes_are_pooled_however_they_are_spelt():
     one, other = labelled("1,2,3", A, merge="2+3"), labelled("G1,G2,G3", B, merge="G2+G3")
     assert pool({"x": one, "y": other}).codes.tolist() == [0, 1, 1] * 24
+
+
+def test_noise_that_two_studies_share_stays_at_chance():
+    accuracies = []
+    for seed in range(6):
+        values = noise("a", seed)
+        both = pool({"x": Cohort(values, GRADES), "y": Cohort(measured_again(values), GRADES)})
+        accuracies.append(train(both, "NB").out_of_fold["accuracy"])
+    # One cohort's accuracy has a standard deviation of about 0.1.
+    assert np.mean(accuracies) < 1 / 3 + 3 * 0.1 / np.sqrt(6)
+    both.groups = None
+    assert train(both, "NB").out_of_fold["accuracy"] > 0.6
+
+
+def test_plates_that_go_with_the_grade_are_still_corrected_in_a_pool():
+    plates = np.where((GRADES == 3) | (np.arange(36) % 6 == 1), "east", "west")
+    shifted = {"x": A.add(plates == "east", axis=0), "y": B.add(plates == "east", axis=0)}
+    p_chance = {}
+    for named in (True, False):
+        batch = plates if named else None
+        both = pool({name: Cohort(one, GRADES, batch=batch) for name, one in shifted.items()})
+        p_chance[named] = train(both, "PANEL").out_of_fold["p_chance"]
+    assert p_chance[False] < 0.01 < p_chance[True]

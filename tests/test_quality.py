@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from conftest import needs_downloads
 
-from ordlib import Cohort, datasets
+from ordlib import Cohort, datasets, train
 from ordlib.cohort import quality
 from ordlib.datasets.simulated import expression_like
 from ordlib.notes import codes
@@ -164,3 +164,8 @@ def test_tumours_of_one_subtype_are_no_duplicates_however_well_they_correlate():
     values = VALUES + subtypes
     assert (values - values.mean()).T.corr().iat[0, 4] > 0.8
     assert duplicates(Cohort(values, LABELS)) == {}
+
+
+def test_the_cautions_reach_whoever_trains():
+    model = train(Cohort(spoilt("unlogged", copied()), LABELS), "NB", outer_folds=3)
+    assert {"outliers", "duplicates"} <= set(codes(model.cautions))

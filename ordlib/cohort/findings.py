@@ -29,14 +29,6 @@ _MENDS = {
 }
 
 
-class Finding(Note):
-    """A note without a code."""
-
-    def __new__(cls, sentence: str, hazard: bool = False) -> "Finding":
-        """Make the note."""
-        return super().__new__(cls, sentence, hazard=hazard)
-
-
 def about_scale(labels: Arrangement) -> Iterator[Note]:
     """Say which order is used, and question codes that may not be levels at all."""
     source = "as given" if labels.scale == "given" else f"recognised as {labels.scale}"
