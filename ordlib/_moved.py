@@ -10,6 +10,8 @@ MOVED = {
     "ordlib.archive": "ordlib._plumbing.archive",
     "ordlib.download": "ordlib._plumbing.download",
     "ordlib.notebook.commands": "ordlib.cli.commands",
+    "ordlib.notebook.panels": "ordlib.report.panel",
+    "ordlib.notebook.readings": "ordlib.report._old_notebooks",
     "ordlib.parallel": "ordlib._plumbing.parallel",
     "ordlib.project": "ordlib._plumbing.project",
     "ordlib.scales.spelling": "ordlib._plumbing.text",

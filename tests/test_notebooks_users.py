@@ -6,7 +6,8 @@ from conftest import ROOT
 
 import ordlib
 from ordlib import datasets
-from ordlib.notebook import panels, store
+from ordlib.notebook import store
+from ordlib.report import panel
 
 HERE = {"n_jobs": 1, "progress": False}
 RESULTS = ROOT / "data" / "results"
@@ -57,7 +58,7 @@ def test_the_panels(cohort, file):
 
 def test_the_learning_curve(cohort):
     kept, settings = stored(cohort, "15_clinical_panel/learning")
-    fresh = panels.learning_curve(cohort, "PANEL", **settings | {"repeats": 1})
+    fresh = panel.learning_curve(cohort, "PANEL", **settings | {"repeats": 1})
     pd.testing.assert_frame_equal(fresh, kept.query("repeat == 0"), atol=1e-6)
 
 

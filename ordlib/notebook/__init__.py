@@ -13,5 +13,5 @@ __all__ = ["Run", "as_list", "finding", "findings", "listed", "say", "start", "t
 
 def __getattr__(name: str) -> Any:
     if name == "Report":  # Only users' copies of earlier notebooks ask for it.
-        return import_module("ordlib.notebook.report").Report
+        return import_module("ordlib.report._old_notebooks").Report
     raise AttributeError(f"module 'ordlib.notebook' has no attribute {name!r}")

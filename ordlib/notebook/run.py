@@ -160,8 +160,8 @@ class Run:
             False if the data that `compute` needs are not on this machine. ``make reproduce``
             then keeps the stored result.
         **settings
-            Everything that the result depends on, as plain values. A table keeps any
-            ``fingerprint`` among them in its ``attrs``, so that a report knows its cohort.
+            Everything that the result depends on, as plain values. If a cohort's
+            ``fingerprint`` is among them, a table keeps them in its ``attrs``, for the report.
         """
         owner, _, name = name.rpartition("/")
         kept = self.data / "results" / (owner or self.name) / name

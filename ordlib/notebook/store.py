@@ -39,7 +39,7 @@ def load(stem: Path) -> Any:
     types = dict.fromkeys(record["text"], "str")
     table = pd.read_csv(_with(stem, ".csv.gz"), dtype=types, keep_default_na=False, na_values=[""])
     if "fingerprint" in record["settings"]:
-        table.attrs["fingerprint"] = record["settings"]["fingerprint"]
+        table.attrs["settings"] = record["settings"]
     return table
 
 
