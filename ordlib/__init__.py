@@ -8,7 +8,7 @@ from ordlib import _moved
 
 if TYPE_CHECKING:
     from ordlib.cohort import Cohort, pool
-    from ordlib.model import Model, train
+    from ordlib.model import Model, train, validate
     from ordlib.protocol import added_value, compare, permutation_test
     from ordlib.readers import read_cohort
     from ordlib.study import Study
@@ -23,6 +23,7 @@ __all__ = [
     "pool",
     "read_cohort",
     "train",
+    "validate",
 ]
 
 # Names load on first use, so that importing ordlib does not import scikit-learn and numba.
@@ -36,8 +37,9 @@ _HOMES = {
     "pool": "cohort",
     "read_cohort": "readers",
     "train": "model",
+    "validate": "model",
 }
-_MODULES = ["classifiers", "datasets", "measures", "reject", "scales"]
+_MODULES = ["classifiers", "datasets", "graders", "measures", "plots", "reject", "report", "scales"]
 
 sys.meta_path.append(_moved.Forwarder())
 

@@ -48,8 +48,6 @@ def test_the_manual_explains_every_parameter_of_the_notebooks_for_users(number):
     (notebook,) = ROOT.glob(f"notebooks/{number}_*.ipynb")
     cells = nbformat.read(notebook, 4).cells
     (source,) = [cell.source for cell in cells if "parameters" in cell.metadata.get("tags", [])]
-    manual = "".join(
-        (ROOT / "docs" / page).read_text("utf-8") for page in ("your-data.md", "running.md")
-    )
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
     names = re.findall(r"^(\w+) =", source, re.MULTILINE)
     assert [name for name in names if not re.search(f"`{name}[`=]", manual)] == []
