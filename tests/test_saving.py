@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 from conftest import ROOT
 from fixtures.add_models import VARIANTS
+from fixtures.format_3 import make as format_3
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -53,6 +55,19 @@ def test_saved_models_still_give_their_calls_and_can_be_saved_again(name, tmp_pa
     model.save(tmp_path / "again.model")
     assert archive.read(tmp_path / "again.model", "Model")[0]["format_version"] == 3
     assert_known_calls(Model.load(tmp_path / "again.model"), name)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_files_of_format_3_have_every_kind_of_part_and_still_give_their_calls():
+    kinds = set()
+    for name, batch in format_3.BATCHES.items():
+        path = format_3.FOLDER / f"{name}.model"
+        calls = Model.load(path).predict(format_3.SAMPLES, batch=batch)
+        expected = pd.read_csv(path.with_suffix(".csv"), index_col=0, keep_default_na=False)
+        calls = calls[expected.columns].astype(expected.dtypes)
+        pd.testing.assert_frame_equal(calls, expected, rtol=1e-8, atol=1e-12)
+        kinds.update(re.findall(r'"part": "(\w+)"', json.dumps(archive.read(path, "Model")[0])))
+    assert kinds >= saving.PARTS.keys()
 
 
 @pytest.mark.parametrize(

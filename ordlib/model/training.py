@@ -18,7 +18,7 @@ from ordlib.model.limits import Limits, Targets, set_limits, summary
 from ordlib.model.model import Model
 from ordlib.model.norms import Norms, Seen
 from ordlib.model.validation import p_rising
-from ordlib.notes import Note, warn
+from ordlib.notes import Note, cautions, warn
 from ordlib.protocol.adapting import Profile
 from ordlib.protocol.batches import Standardise
 from ordlib.protocol.checkpoint import describe
@@ -182,7 +182,7 @@ def _grader(cohort: Cohort, data: Data, final: Fitted, limits: Limits, notes: li
         step = _without_tiny_batches(data, final)
         measured = ~np.isnan(step.factors)
         kept = np.flatnonzero(sizes >= SMALLEST_KEPT_BATCH)
-        batches = [_batch(cohort, data, code, measured[code], profile) for code in kept]
+        batches = [_batch(cohort, data, code, measured[code], profile) for code in kept.tolist()]
         step = replace(step, means=step.means[kept], factors=step.factors[kept])
         predictor = replace(predictor, steps=(step,))
         # A batch's means are no surer than its own samples make them.
@@ -293,7 +293,7 @@ def _about_batches(batches: list[Batch], n_dropped: int) -> list[Note]:
 
 def _about_the_cohort(cohort: Cohort, inputs: Inputs) -> list[Note]:
     """Return what was found in the training samples, and may have misled the model."""
-    notes = [note for note in cohort.notes if getattr(note, "code", "") in _INHERITED]
+    notes = [note for note in cautions(cohort.notes) if note.code in _INHERITED]
     if inputs.positional:
         sentence = (
             "The model knows its features only by their positions, not by gene. New data must "

@@ -168,7 +168,7 @@ class Predictor:
         estimator, means, places = self.estimator, self.means, self.places
         if isinstance(estimator, CumulativeLogit) and len(places):
             estimator = copy.copy(estimator)
-            state = vars(estimator)
+            state: Any = vars(estimator)
             for name in state.keys() & {"coef_", "cut_coef_", "bounds_"}:
                 state[name] = state[name][..., places]
             for name in state.keys() & {"support_", "signature_"}:
