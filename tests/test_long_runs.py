@@ -7,19 +7,24 @@ import sys
 import threading
 import time
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+import cloudpickle
 import dask
+import joblib
 import numba
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from distributed import LocalCluster
 
 import ordlib
 from ordlib._plumbing import parallel
 from ordlib.datasets.simulated import expression_like
+from ordlib.protocol.checkpoint import _key
 
 COHORT = expression_like([12] * 3, 100)
 compare = partial(ordlib.compare, classifiers=["NB", "OPC"], n_jobs=1, progress=False)
@@ -89,7 +94,7 @@ def power(): return 1
 def spread(X): return X.var(0) ** power()
 def ranking(X, codes): return [spread(X)[i] + (i in GENES) + len(WORDS) for i in range(X.shape[1])]
 class Base(GaussianNB):
-    shift = 1
+    shift: int = 1
 class Mine(Base):
     def predict(self, X): return super().predict(X + self.shift)
 """
@@ -106,9 +111,42 @@ def test_any_edit_of_a_user_s_code_is_noticed_and_a_new_kernel_is_not(name, tmp_
         return len(stamps(tmp_path))
 
     assert run(OWN_CODE, "cell 1") == run("\n" + OWN_CODE, "cell 2") == 1
-    edits = [("[0, 1]", "[0, 2]"), ("var(0)", "std(0)"), ("shift = 1", "shift = 2"), ('"c"', '"d"')]
+    edits = [("[0, 1]", "[0, 2]"), ("var(0)", "std(0)"), ("int = 1", "int = 2"), ('"c"', '"d"')]
     edits.append(("return 1", "return 2"))
     assert [run(OWN_CODE.replace(*edit), "cell 1") for edit in edits] == [2, 3, 4, 5, 6]
+
+
+def test_a_package_installed_outside_site_packages_counts_by_its_version(tmp_path, monkeypatch):
+    code = "import threading\nLOCK = threading.Lock()\ndef ranking(X, y): return LOCK.locked()\n"
+    for name in "installed", "installed_by_hand":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text(code)
+    (tmp_path / "installed-1.dist-info").mkdir()
+    (tmp_path / "installed-1.dist-info" / "RECORD").write_text("installed/__init__.py,,\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert _key(import_module("installed").ranking)
+    with pytest.warns(UserWarning, match="checkpoint is not used"):  # The user's is read whole.
+        assert not _key(import_module("installed_by_hand").ranking)
+    monkeypatch.setattr(cloudpickle.cloudpickle, "__file__", str(tmp_path / "cloudpickle.py"))
+    assert _key(lambda X, y: X.var(0))
+
+
+@pytest.mark.filterwarnings("ignore:.*tasks")
+def test_an_interrupt_between_two_results_stops_the_workers():
+    workers = []
+
+    def task(seconds):
+        time.sleep(seconds)
+        return os.getpid()
+
+    def interrupt(_, worker):
+        workers.append(psutil.Process(worker))
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as raised:  # It keeps the frames alive, as a kernel does.
+        parallel.run(task, [0, 60, 60], n_jobs=2, done=interrupt)
+    assert raised.traceback
+    assert not psutil.wait_procs(workers, timeout=30)[1]
 
 
 def test_what_cannot_be_hashed_is_never_checkpointed(tmp_path):
@@ -155,6 +193,14 @@ def test_a_cluster_gives_the_local_results(scheduler):
     pd.testing.assert_frame_equal(far.predictions, near.predictions)
     test = partial(ordlib.permutation_test, COHORT, permutations=5, n_jobs=1, progress=False)
     assert test(scheduler=scheduler).null.tolist() == test().null.tolist()
+
+
+def test_a_cluster_works_without_joblib_s_private_name(scheduler, monkeypatch):
+    from joblib import _dask
+
+    monkeypatch.setitem(joblib.parallel.BACKENDS, "dask", _dask.DaskDistributedBackend)
+    monkeypatch.setitem(sys.modules, "joblib._dask", None)
+    assert os.getpid() not in parallel.run(lambda _: os.getpid(), range(3), scheduler=scheduler)
 
 
 def test_each_worker_receives_the_shared_data_once(scheduler, tmp_path):

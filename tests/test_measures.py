@@ -97,3 +97,21 @@ def test_ranked_probability_score_punishes_far_mass_more():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("counts", [[5, 20, 3, 9], [4, 0, 4]])
+def test_no_skill_is_the_best_score_of_any_constant_answer(counts):
+    truth, n_classes = np.repeat(range(len(counts)), counts), len(counts)
+    constants = measures.confusion(truth, np.c_[:n_classes].repeat(len(truth), 1), n_classes)
+    for name, measure in measures.of_confusion("quadratic").items():
+        best = min if name in ("mae", "amae") else max
+        assert measures.no_skill(counts, name, "quadratic") == best(measure(constants))
+    shares = np.tile(np.divide(counts, len(truth)), (len(truth), 1))
+    expected = measures.ranked_probability_score(truth, shares)
+    assert measures.no_skill(counts, "ranked_probability_score") == pytest.approx(expected)
+
+
+def test_the_call_of_least_cost_is_the_median_and_rounding_settles_no_tie():
+    probabilities = np.array([[0.4, 0.2, 0.05, 0.35], [0.25, 0.25 - 1e-14, 0.25 + 1e-14, 0.25]])
+    assert measures.least_cost(probabilities, measures.cost_matrix(4)).tolist() == [1, 1]
+    assert measures.least_cost(probabilities[0], measures.cost_matrix(4, "constant")) == 0

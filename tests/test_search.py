@@ -11,6 +11,7 @@ import ordlib
 from ordlib.classifiers import make
 from ordlib.datasets.simulated import expression_like
 from ordlib.protocol.estimators import path
+from ordlib.protocol.experiment import Experiment
 from ordlib.protocol.recipe import Recipe
 
 COHORT = expression_like([30] * 3, 400, 150, effect=2)
@@ -86,3 +87,11 @@ def test_the_permutation_test_takes_it_too():
     assert 13 in Recording.widths
     # A fold in which just twelve genes pass the filter ends there.
     assert Recording.widths.count(12) < Recording.widths.count(13) / 2
+
+
+@pytest.mark.parametrize(("n_patients", "n_folds"), [(6, 6), (999, 10), (1000, 5)])
+def test_training_takes_fewer_folds_on_a_large_cohort(n_patients, n_folds):
+    patients = np.arange(2 * n_patients) // 2
+    values = np.random.default_rng(0).normal(size=(len(patients), 2))
+    cohort = ordlib.Cohort(values, patients % 2, groups=patients)
+    assert Experiment.of(cohort, "NB", "none", Recipe.of(cohort), None, 0).outer_folds == n_folds

@@ -74,3 +74,15 @@ def test_a_rare_class_in_mixed_groups_is_spread_over_the_folds():
 def test_folds_without_groups_are_those_of_stored_studies():
     fold = folds.stratified([0] * 5 + [1] * 4, 3, np.random.default_rng(0))
     assert fold.tolist() == [0, 2, 1, 0, 1, 2, 0, 1, 2]
+
+
+def test_moments_leave_gaps_out_and_give_a_constant_no_deviation():
+    generator = np.random.default_rng(0)
+    values = generator.normal(1e6, 1, (400, 700))  # Wide enough for several blocks.
+    values[generator.random(values.shape) < 0.2] = np.nan
+    values[:, 0], values[:, 1], values[2:, 2] = 0.1, np.nan, np.nan
+    moments = stats.Moments.of(values, np.arange(300))
+    assert np.isnan(moments.deviations[:3]).all()
+    assert moments.counts[:2].tolist() == [300, 0]
+    assert moments.means[3:] == pytest.approx(np.nanmean(values[:300, 3:], 0), rel=1e-12)
+    assert moments.deviations[3:] == pytest.approx(np.nanstd(values[:300, 3:], 0, ddof=1))

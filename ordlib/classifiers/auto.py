@@ -133,7 +133,8 @@ class Auto(CalibratedRidge):
         places = np.argsort(np.argsort(folds, kind="stable"))
         whole = splitter.split(np.zeros(len(codes), bool))
 
-        effects, thresholds = np.empty((len(targets), features.shape[1])), []
+        effects = np.empty((len(targets), features.shape[1]))
+        thresholds = []
         for row, members in enumerate(fit_members(whole)):
             scores = np.vstack([part[row] for part in parts], dtype=float)[places]
             weights = blend(scores, targets[row], n_patients)
@@ -141,7 +142,9 @@ class Auto(CalibratedRidge):
             effects[row] = (slope * weights).astype(members.dtype) @ members
             thresholds.append(cuts)
         coefficients = self._keep(whole, effects)
-        self.coef_, self.cut_coef_, self.cut_share_ = coefficients[0], coefficients[1:], CUT_SHARE
+        self.coef_ = coefficients[0]
+        self.cut_coef_ = coefficients[1:]
+        self.cut_share_ = CUT_SHARE
         self.thresholds_ = thresholds[0] + self.coef_ @ whole.origin
         self.cut_thresholds_ = np.concatenate(thresholds[1:]) + self.cut_coef_ @ whole.origin
 

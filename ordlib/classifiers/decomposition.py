@@ -90,12 +90,12 @@ def _pairs(n_classes: int) -> Problems:
     return [([lower], [upper]) for lower, upper in combinations(range(n_classes), 2)]
 
 
-def _over_duels(combine: np.ufunc, start: float, odds: np.ndarray, n_classes: int) -> np.ndarray:
+def _over_pairs(combine: np.ufunc, start: float, odds: np.ndarray, n_classes: int) -> np.ndarray:
     """Combine, for each class, its own log odds in each of its pairs."""
     result = np.full((n_classes, *odds.shape[1:]), start)
-    for (lower, upper), duel in zip(combinations(range(n_classes), 2), odds, strict=True):
-        combine(result[lower], -duel, out=result[lower])
-        combine(result[upper], duel, out=result[upper])
+    for (lower, upper), pair in zip(combinations(range(n_classes), 2), odds, strict=True):
+        combine(result[lower], -pair, out=result[lower])
+        combine(result[upper], pair, out=result[upper])
     return result
 
 
@@ -119,18 +119,18 @@ class OneVsOne(_Decomposition):
 
     def _merits(self, odds: np.ndarray, places: np.ndarray) -> np.ndarray:
         if self.voting == "max-wins":
-            return _over_duels(np.maximum, -np.inf, odds, len(places))
+            return _over_pairs(np.maximum, -np.inf, odds, len(places))
         if self.voting != "majority":
             raise ValueError(f"voting must be 'majority' or 'max-wins', not {self.voting!r}.")
-        lead = _over_duels(np.add, 0.0, np.sign(odds), len(places))
-        strength = _over_duels(np.add, 0.0, odds, len(places))
+        lead = _over_pairs(np.add, 0.0, np.sign(odds), len(places))
+        strength = _over_pairs(np.add, 0.0, odds, len(places))
         return np.where(lead == lead.max(0), strength, -np.inf)
 
     def margin(self, X: ArrayLike) -> np.ndarray:
         """Return the log odds of the called class against its closest rival."""
         odds = self.log_odds(X).T
         called = self._merits(odds, self.positions_).argmax(0)
-        weakest = _over_duels(np.minimum, np.inf, odds, len(self.classes_))
+        weakest = _over_pairs(np.minimum, np.inf, odds, len(self.classes_))
         return weakest[called, np.arange(len(called))]
 
 
@@ -155,17 +155,20 @@ class CostOneVsOne(_Decomposition):
         self.base = base
 
     def _merits(self, odds: np.ndarray, places: np.ndarray) -> np.ndarray:
-        # Hard votes often tie, and tiny doubts settle that. So doubts are summed apart from the
-        # votes, and against the leading call: a pair that favours neither adds an exact zero.
+        # Hard votes often tie, and the tiny probabilities of the pairs' losers settle that. So
+        # those are summed apart from the votes, and against the leading call: a pair that favours
+        # neither adds an exact zero.
         gains = -costs_between(places, self.costs).T
         lower, upper = np.triu_indices(len(places), 1)
-        swings, duels = gains[:, upper] - gains[:, lower], odds.reshape(len(odds), -1)
-        doubts = np.where(duels > 0, -1, 1) * expit(-np.minimum(abs(duels), 700))
-        hard = gains[:, lower].sum(1, keepdims=True) + swings @ (duels > 0)
-        merits, leaders = hard - hard.max(0), hard.argmax(0)
+        swings = gains[:, upper] - gains[:, lower]
+        pair_odds = odds.reshape(len(odds), -1)
+        minorities = np.where(pair_odds > 0, -1, 1) * expit(-np.minimum(abs(pair_odds), 700))
+        hard = gains[:, lower].sum(1, keepdims=True) + swings @ (pair_odds > 0)
+        merits = hard - hard.max(0)
+        leaders = hard.argmax(0)
         for leader in np.unique(leaders):
             led = leaders == leader
-            merits[:, led] += (swings - swings[leader]) @ doubts[:, led]
+            merits[:, led] += (swings - swings[leader]) @ minorities[:, led]
         return merits.reshape(-1, *odds.shape[1:])
 
     def margin(self, X: ArrayLike) -> np.ndarray:
@@ -173,7 +176,7 @@ class CostOneVsOne(_Decomposition):
 
         The risks themselves saturate into a few values, and so cannot rank the calls.
         """
-        return _over_duels(np.minimum, np.inf, self.log_odds(X).T, len(self.classes_)).max(0)
+        return _over_pairs(np.minimum, np.inf, self.log_odds(X).T, len(self.classes_)).max(0)
 
 
 class OneVsAll(_Decomposition, Probabilistic):

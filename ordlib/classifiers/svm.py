@@ -58,8 +58,10 @@ class _KernelMachine(Classifier):
         bounds = self._bounds(codes, len(self.classes_))
         dual = np.zeros(bounds.shape)
         _warn_unless(self._solve(kernel, bounds, dual, tolerance))
-        self.tie_, support = self._tie(), dual.any(0)
-        self.support_vectors_, self.dual_coef_ = scaled[support], dual[:, support]
+        support = dual.any(0)
+        self.support_vectors_ = scaled[support]
+        self.dual_coef_ = dual[:, support]
+        self.tie_ = self._tie()
         return self
 
     def predict_path(
@@ -204,8 +206,9 @@ class OrdinalSVM(_KernelMachine):
 
     def _solve(self, kernel: np.ndarray, bounds: np.ndarray, dual: np.ndarray, tol: float) -> bool:
         self.coupling_ = solvers.couple(len(bounds), self.gamma_, float(self.h))
-        problem = kernel, self.coupling_, bounds
-        converged, self.intercept_ = solvers.replicated(*problem, dual, np.sign(bounds), tol)
+        converged, self.intercept_ = solvers.replicated(
+            kernel, self.coupling_, bounds, dual, np.sign(bounds), tol
+        )
         return converged
 
     def replica_decisions(self, X: ArrayLike) -> np.ndarray:

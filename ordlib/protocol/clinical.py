@@ -64,6 +64,16 @@ def added_value(
         The ranked probability score (lower is better) of "clinical", "genes" and "both", and the
         "gain", clinical minus both. Each has a ``value`` and a 95% interval from ``low`` to
         ``high``. The genes add something if the gain's ``low`` is above 0.
+
+    Examples
+    --------
+    >>> from ordlib import datasets
+    >>> data = datasets.synthetic_2(per_class=20)
+    >>> ages = pd.DataFrame({"age": 40 + np.arange(100) % 20}, data.labels.index)
+    >>> cohort = Cohort(data.expression, data.labels, sheet=ages)
+    >>> table = added_value(cohort, "age", "PANEL", repeats=1, n_jobs=1, progress=False)
+    >>> bool(table.loc["gain", "low"] > 0)
+    True
     """
     recipe = Recipe.of(cohort, **tuning)
     known = _columns(cohort, columns)
@@ -74,11 +84,13 @@ def added_value(
     results = runner.run("Repeats", partial(_repeat, known), repeats, experiment)
     scoring = Scoring(record_of(cohort, experiment, results, MODELS), None, held_out=False)
     values = scoring.scores(PROBABILISTIC).mean((1, 2))
-    by_fold, doubt = scoring.evidence(PROBABILISTIC), scoring.variance(PROBABILISTIC)
-    value = np.array([*values, values[0] - values[2]])
-    half = np.array([doubt.margin(row) for row in (*by_fold, by_fold[0] - by_fold[2])])
-    ends = {"low": np.maximum(value - half, [0, 0, 0, -1]), "high": np.minimum(value + half, 1)}
-    return pd.DataFrame({"value": value} | ends, [*MODELS, "gain"])
+    by_fold = scoring.evidence(PROBABILISTIC)
+    variance = scoring.variance(PROBABILISTIC)
+    value = np.append(values, values[0] - values[2])
+    half = np.array([variance.margin(row) for row in (*by_fold, by_fold[0] - by_fold[2])])
+    low = np.maximum(value - half, [0, 0, 0, -1])  # Only the gain can be negative.
+    high = np.minimum(value + half, 1)
+    return pd.DataFrame({"value": value, "low": low, "high": high}, [*MODELS, "gain"])
 
 
 def _columns(cohort: Cohort, names: Any) -> list[np.ndarray]:

@@ -13,7 +13,7 @@ from ordlib.notes import Note
 from ordlib.protocol import checks
 from ordlib.protocol.data import Data, HeldOut
 from ordlib.protocol.estimators import selects
-from ordlib.protocol.fitting import FEWEST_TO_ADAPT, Fitted, fit_rows  # noqa: F401
+from ordlib.protocol.fitting import Fitted, fit_rows
 from ordlib.protocol.predicting import Answer
 from ordlib.protocol.recipe import Recipe, estimators_from, rankings_from, whole
 from ordlib.ranking import Ranking
@@ -107,23 +107,6 @@ class Experiment:
         estimators = list(self.estimators.values())
         rankings = list(self.rankings.values())
         return fit_rows(self.data, rows, estimators, rankings, self.recipe, self.stream(*key))
-
-    # OLD-BEGIN
-    values = property(lambda self: self.data.values)
-    codes = property(lambda self: self.data.codes)
-    groups = property(lambda self: self.data.groups)
-    batches = property(lambda self: self.data.strata)
-    batch_names = property(lambda self: self.data.stratum_names)
-
-    def refuse_if_too_large(self, n_workers: int) -> None:
-        """Do as `checks.memory`."""
-        checks.memory(self.estimators, len(self.data.codes), self.outer_folds, n_workers)
-
-    def final_fit(self) -> Fitted:
-        """Fit to all samples."""
-        return self.fit(np.arange(len(self.data.codes)))[0][0]
-
-    # OLD-END
 
 
 def run_repeat(
