@@ -47,11 +47,14 @@ def cells_of(name):
 
 @pytest.fixture
 def replay(namespace, monkeypatch):
-    """Return a function that replays a notebook's results, with some of their settings changed."""
+    """Return a function that replays a notebook's results, with some of their settings changed.
+
+    With `alone`, the cells that store results need none but the imports, and no other is run.
+    """
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr(Run, "export", lambda *_: None)
 
-    def run(notebook, only="", **changes):
+    def run(notebook, only="", alone=False, **changes):
         replayed = []
 
         def stored(run, name, compute, /, available=True, **settings):
@@ -65,11 +68,11 @@ def replay(namespace, monkeypatch):
             return kept
 
         monkeypatch.setattr(Run, "stored", stored)
-        parameters, *cells = cells_of(notebook)
+        parameters, imports, *cells = cells_of(notebook)
         last = max(index for index, cell in enumerate(cells) if ".stored(" in cell)
-        exec(f"{parameters}\nn_jobs = 1", namespace)
+        exec(f"{parameters}\nn_jobs = 1\n{imports}", namespace)
         for cell in cells[: last + 1]:
-            if "run.show(" not in cell:
+            if ".stored(" in cell or not (alone or "run.show(" in cell):
                 exec(cell, namespace)
         assert replayed
 
@@ -149,7 +152,7 @@ def test_cohorts(replay):
 
 @downloads
 def test_comparison(replay):
-    replay("03_comparison", repeats=1, draws=1)
+    replay("03_comparison", alone=True, repeats=1, draws=1)
 
 
 @downloads
@@ -159,7 +162,8 @@ def test_monotonicity(replay):
 
 @downloads
 def test_checks(replay):
-    replay("17_checks", repeats=1, draws=1)
+    replay("17_checks", "known_cases", alone=True, draws=1)
+    replay("17_checks", ("inner_folds", "prostate_by_patient"), alone=True, repeats=1)
 
 
 @downloads
@@ -167,7 +171,7 @@ def test_a_replay_on_a_cohort_fails_on_a_changed_machine(replay, monkeypatch):
     # A changed C moves under a tenth of these calls: the learning curves' replay catches that.
     monkeypatch.setitem(classifiers._TABLE, "SVM", (classifiers._TABLE["SVM"][0], {"gamma": 1.0}))
     with pytest.raises(AssertionError, match="SVM"):
-        replay("03_comparison", "prostate", repeats=1, classifiers=["SVM"])
+        replay("03_comparison", "prostate", alone=True, repeats=1, classifiers=["SVM"])
 
 
 @cache
