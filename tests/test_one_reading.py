@@ -98,7 +98,7 @@ def test_each_study_of_a_pool_is_adapted_apart(labelled, tmp_path):
         np.testing.assert_allclose(own["score"], alone["score"], atol=1e-9)
     with pytest.raises(ValueError, match="must be told which"):
         local.predict(NEW)
-    with pytest.raises(ValueError, match="references of 'other' that can be used are 9"):
+    with pytest.raises(ValueError, match="references of 'other' that can be used number only 9"):
         original.adapt(pooled.subset(slice(54)))
 
 
@@ -150,6 +150,18 @@ def test_a_training_batch_without_the_models_genes_is_refused_or_cautioned(n_gen
     assert found(fitted, NEW, batch="rich") == []
     with warns(code):
         fitted.predict(NEW, batch="poor")
+
+
+def test_a_model_whose_batches_are_all_tiny_must_be_adapted(tmp_path):
+    pairs = quietly(Cohort, *patients(60, 0), batch=np.arange(60) // 2)
+    fitted = saved(quietly(train, pairs, "PANEL", **QUICK), tmp_path)
+    assert fitted.needs_adapting and accuracy(fitted.adapt(NEW).predict(NEW)) > 0.5
+
+
+def test_columns_that_are_not_read_and_empty_options_change_nothing():
+    cluttered = NEW.assign(remark="text", unread=-np.inf)
+    local = model("PANEL").adapt(cluttered, TRUTH, genes_in="")
+    same(local.predict(cluttered, genes_in=""), model("PANEL").adapt(NEW, TRUTH).predict(NEW))
 
 
 def test_estimated_counts_are_counts_and_intensities_are_not():

@@ -55,7 +55,7 @@ def adapted(
     inputs = replace(grader.inputs, genes=[gene or symbol for gene, symbol in pairs])
     matrix = as_matrix(source, inputs, **layout)
     notes = [_naming_what_it_quotes(note) for note in matrix.notes]
-    _refuse_few(len(matrix.values), f"{matrix.source} has")
+    _refuse_few(len(matrix.values), f"The samples in {matrix.source} number only")
     matches, other_ids = inputs.match(matrix)
     notes += [Note(note, note.code) for note in other_ids]  # They are to be expected here.
     if matches.empty and inputs.genes:
@@ -77,12 +77,13 @@ def adapted(
     for place, study in enumerate(studies):
         whose = f"The references of '{study}'" if study else "The references"
         rows = references.usable & (references.places == place)
-        _refuse_few(rows.sum(), f"{whose.replace('The', 'the')} that can be used are")
+        _refuse_few(rows.sum(), f"{whose} that can be used number only")
         values = references.values if rows.all() else references.values[rows]
         if preprocess.apparent_scale(values) and np.nanmax(grader.profile.means) < 100:
             raise ValueError(
                 f"{whose} are not logarithms, as the model's values were. Give transform='log2' "
-                "for intensities or TPM, or transform='log-cpm' for counts."
+                "for intensities or TPM, or transform='log-cpm' for counts. Each study of a "
+                "pool needs its own, when it is read."
             )
         mapping = grader.profile.mapping(values)
         mappings.append(mapping)
@@ -127,8 +128,8 @@ def adapted(
 def _refuse_few(n_samples: int, whose: str) -> None:
     if n_samples < FEWEST:
         raise ValueError(
-            f"Adapting takes at least {FEWEST} reference samples, and {whose} {n_samples}. Each "
-            "gene's usual level in a laboratory cannot be told from fewer. A few dozen are better."
+            f"{whose} {n_samples}. Adapting takes at least {FEWEST} reference samples, to learn "
+            "each gene's usual level in a laboratory. A few dozen are better."
         )
 
 
@@ -174,7 +175,7 @@ def _transform(
 
 def _apparent_transform(values: np.ndarray, source: str) -> str:
     """Tell logarithms, counts and TPM apart, and ask about anything else."""
-    if np.nanmedian(np.fmax.reduce(values, axis=1)) < preprocess.LARGEST_LOGARITHM:
+    if pd.Series(np.fmax.reduce(values, axis=1)).median() < preprocess.LARGEST_LOGARITHM:
         return "none"
     if preprocess.apparent_scale(values) == "counts":
         return "log-cpm"
@@ -212,6 +213,8 @@ def _references(inputs: Inputs, matrix: Matrix, matches: pd.DataFrame) -> tuple[
     usable = ~quality.outliers(matrix.values.to_numpy(), batches) & ~is_flat(values)
     if matrix.depths is not None:
         usable &= (matrix.depths > SHALLOW * matrix.depths.median()).to_numpy()
+    if len(features):
+        usable &= ~np.isnan(values).all(1)
     for place in np.unique(places):
         members = places == place
         known = ~np.isnan(values)[members]

@@ -22,6 +22,7 @@ SCALES = {
     "log2": "log2(1 + value)",
     "log-cpm": "log2(1 + counts per million)",
 }
+SCORE = "the sum of weight x value (not the score in a table of calls, which is centred)"
 
 
 class Worked(NamedTuple):
@@ -196,14 +197,14 @@ class Formula:
         return "\n".join(lines)
 
     def __repr__(self) -> str:
-        lines = [self._first_step(), "score = the sum of weight x value", ""]
+        lines = [self._first_step(), f"score = {SCORE}", ""]
         lines += [self._listed(self._figures()), "", *self._equations("score"), ""]
         lines += filter(None, [self.rule, self.decision_rule])
         return "\n".join(lines + [f"\nNote: {note}" for note in self.notes])
 
     def _repr_html_(self) -> str:
         table = self._figures().set_axis(labelled(self.symbols)).map("{:.5g}".format)
-        facts = {"Values": self._first_step(), "Score": "the sum of weight x value"}
+        facts = {"Values": self._first_step(), "Score": SCORE}
         steps = [*self._equations("score"), *filter(None, [self.rule, self.decision_rule])]
         return display.card("Formula", facts, table if len(table) else None, steps + self.notes)
 

@@ -203,13 +203,14 @@ class Grader:
         else:
             known = {fold(batch.name): place for place, batch in enumerate(self.batches)}
             studies = [""] * len(samples) if matrix.studies is None else matrix.studies
-            places = pd.Series(-1, samples)
-            for sample, study, own in zip(samples, studies, matrix.batches, strict=True):
+            found = []
+            for study, own in zip(studies, matrix.batches, strict=True):
                 outer = text(told) or study or own
                 inner = f"{outer}/{own.removeprefix(f'{study}/')}"
-                places[sample] = known.get(fold(inner), known.get(fold(outer), -1))
-            if (places < 0).all():
-                self.batch_code(outer)
+                found.append(known.get(fold(inner), known.get(fold(outer), -1)))
+            if max(found) < 0:
+                self.batch_code(outer)  # It refuses.
+            places = pd.Series(found, samples)
         matrix = replace(matrix, batches=places)
         present = np.unique(places[places >= 0])
         for name in (self.batches[place].name for place in present):

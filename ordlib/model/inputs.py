@@ -150,6 +150,7 @@ def as_matrix(source: Any, inputs: Inputs, **layout: str) -> Matrix:
 
     The genes of `inputs` settle which way round a table is.
     """
+    layout = {name: value for name, value in layout.items() if value}
     if isinstance(source, str | os.PathLike) or readers.is_anndata(source):
         ids = inputs.library.genes if inputs.library else inputs.named.index
         source = os.fspath(source) if isinstance(source, os.PathLike) else source

@@ -190,8 +190,8 @@ def _ranges_overall(coverage: float, held: HeldOut, classes: list[Any]) -> tuple
         if missed.mean() > 0.25 and binom.sf(missed.sum() - 1, len(missed), 1 - coverage) < 0.01:
             sentence = (
                 f"The ranges held only {(~missed).sum()} of the {len(missed)} samples of grade "
-                f"'{classes[code]}': their coverage is an average over all grades. To have it "
-                "for each grade, train with the option per_grade."
+                f"'{classes[code]}': their coverage is an average over all grades. The model can "
+                "be trained for coverage per grade instead."
             )
             notes.append(Note(sentence, "low-grade-coverage"))
     return limit, notes

@@ -192,7 +192,8 @@ class Seen:
         """Hash some rows by the genes that weigh most in the model, and by some that vary most."""
         by_weight = [inputs.genes[at] for at in np.argsort(-abs(profile.weights), kind="stable")]
         leading = list(dict.fromkeys(filter(None, by_weight)))[: 8 * BLOCK]
-        spreads = pd.Series(Moments.of(table.to_numpy()).deviations, table.columns)
+        with np.errstate(invalid="ignore"):  # A feature that is not read may be infinite.
+            spreads = pd.Series(Moments.of(table.to_numpy()).deviations, table.columns)
         varying = spreads.drop(leading).dropna().nlargest(2 * BLOCK).index.tolist()
         blocks, digits, hashes = [], [], [np.empty(0, np.uint64)]
         for chosen in filter(None, [leading, varying]):

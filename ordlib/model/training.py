@@ -184,7 +184,7 @@ def _grader(cohort: Cohort, data: Data, final: Fitted, limits: Limits, notes: li
         kept = np.flatnonzero(sizes >= SMALLEST_KEPT_BATCH)
         batches = [_batch(cohort, data, code, measured[code], profile) for code in kept.tolist()]
         step = replace(step, means=step.means[kept], factors=step.factors[kept])
-        predictor = replace(predictor, steps=(step,))
+        predictor = replace(predictor, steps=(step,) if batches else ())
         # A batch's means are no surer than its own samples make them.
         norms = Norms.of(values, measured[data.strata], profile)
         norms = replace(norms, samples=int(min(sizes[kept], default=1)))
