@@ -56,6 +56,8 @@ class Cohort:
     symbols, annotation : optional
         The file's own symbols, and a platform's name or a Series from ids to genes. See
         `ordlib.genes.symbols`.
+    for_training : bool
+        False allows classes of one or two samples, in a cohort that only tests a model.
 
     Attributes
     ----------
@@ -109,6 +111,7 @@ class Cohort:
         batch: Any = None,
         symbols: Any = None,
         annotation: Any = None,
+        for_training: bool = True,
     ) -> None:
         self.transform = preprocess.transform_name(transform)
         self.transforms: dict[str, str] = {}
@@ -123,6 +126,8 @@ class Cohort:
         raw, reasons = labelling.usable(given, labels, sheet, keep)
         given.check_annotation(annotation)
         arranged = arrange(raw, order, merge, drop)
+        if for_training or (arranged.codes < 0).all():
+            labelling.refuse_rare_classes(arranged, raw.index)
         self._set_labels(raw, arranged, reasons)
         if not as_list(order):
             self.note(*findings.about_factor(raw))
@@ -130,6 +135,8 @@ class Cohort:
         sheet = sheet.reindex(self.labels.index)
         self.sheet = sheets.typed(sheet)
         self.groups = self._groups(given, groups)
+        if for_training and self.groups is not None:
+            labelling.refuse_lonely_classes(self.labels, self.groups)
         self.batches = labelling.batches(given, batch, sheet)
         self.strata = self.batches
 
@@ -139,7 +146,6 @@ class Cohort:
 
     def _set_labels(self, raw: pd.Series, arranged: Arrangement, reasons: dict[str, str]) -> None:
         """Keep the samples that have a class, and list the others."""
-        labelling.refuse_rare_classes(arranged, raw.index)
         kept = arranged.codes >= 0
         samples = raw.index[kept].rename("sample")
         classes = pd.Categorical.from_codes(arranged.codes[kept], arranged.classes, ordered=True)
@@ -155,7 +161,6 @@ class Cohort:
             return None
         named = labelling.named_alike(given.column(groups, "groups"), self.labels.index, "group")
         filled = named.fillna("(" + named.index.to_series() + " alone)")
-        labelling.refuse_lonely_classes(self.labels, filled)
         self.note(*findings.about_groups(filled, named.index[named.isna()]))
         return filled
 

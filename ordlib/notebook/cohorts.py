@@ -13,6 +13,7 @@ _IN_FOLDER = {
     "colon_cptac_mirna": ("STAGE", "none"),
 }
 SEVEN = ["leukemia", "prostate", "breast", "ovarian_karlan", *_IN_FOLDER]
+_IN_FOLDER["liver_gse130970"] = ("fibrosis stage", "log-cpm")  # It serves only to validate.
 # AUTO was developed on the seven, and not on these.
 UNSEEN = ["breast_scanb", "breast_sotiriou", "breast_hatzis", "bladder_stransky"]
 ELEVEN = SEVEN + UNSEEN
@@ -34,9 +35,8 @@ def load(name: str, folder: str = "") -> ordlib.Cohort:
             "data/README.md describes, or leave it out of cohorts."
         )
     place, (label, transform) = _place(name, folder), _IN_FOLDER[name]
-    return ordlib.read_cohort(
-        place / "expression.csv.gz", place / "samples.csv", label=label, transform=transform
-    )
+    files = place / "expression.csv.gz", place / "samples.csv"
+    return ordlib.read_cohort(*files, label=label, transform=transform, for_training=name in SEVEN)
 
 
 def _place(name: str, folder: str) -> Path:

@@ -39,6 +39,7 @@ def read_cohort(
     keep: Any = None,
     batch: str | None = None,
     annotation: Any = None,
+    for_training: bool = True,
 ) -> Cohort:
     r"""Read a cohort from files as they are. ``""`` and ``[]`` mean that an option is not given.
 
@@ -54,7 +55,7 @@ def read_cohort(
     label : str
         The column, row or GEO characteristic with the classes; a CLS file needs none. Three
         names, as in ``"T,N,M"``, give the stage by `ordlib.scales.stage_from_tnm`.
-    order, merge, drop, transform : optional
+    order, merge, drop, transform, for_training : optional
         See `Cohort`.
     group : str, optional
         The column of patients, whose samples stay together in the folds.
@@ -130,6 +131,7 @@ def read_cohort(
                 batch=roles.get("batch"),
                 symbols=matrix.symbols,
                 annotation=annotation,
+                for_training=for_training,
             )
         except ValueError as error:
             files = " with ".join(dict.fromkeys([matrix.source, sheet.name]))
