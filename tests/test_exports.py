@@ -297,6 +297,7 @@ def test_a_slip_in_a_sample_that_joins_by_a_rule_is_not_set_aside():
 )
 def test_summary_columns_are_not_graded(summaries):
     front = pd.DataFrame({name: VALUES.agg(how) for name, how in summaries.items()}).round(3)
+    front = pd.DataFrame({"Species": "", "Class Name": "Endogenous"}, GENES).join(front)
     front.join(VALUES.T).to_csv("m.txt", sep="\t", index_label="Probe Name")
     same(read_samples("m.txt", GENES).values, VALUES)
 

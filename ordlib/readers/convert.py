@@ -166,7 +166,11 @@ def _by_content(
     samples, genes = layout.samples, layout.genes
     stray, measured = faults == TEXT, ~np.isnan(values)
     has_text = stray.any(axis=1)
-    odd = ~measured.any(axis=1) & (has_text | (samples.ids == ""))
+    empty = ~measured.any(axis=1)
+    # An empty column is a sample that failed, unless it stands among the annotations in front.
+    first = samples.places[~empty].min(initial=len(samples.names))
+    in_front = samples.places < max((at for at in samples.aside if at < first), default=0)
+    odd = empty & (has_text | in_front | (samples.ids == ""))
     odd |= aside.summaries(values, means=True)
     if request.samples and has_text.any():
         odd |= has_text & ~samples.ids.isin(joining.related(samples.ids[has_text], request.samples))

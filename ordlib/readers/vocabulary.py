@@ -25,7 +25,8 @@ _FEATURE = re.compile(
     r"|gene stable id( version)?|detector( name)?|olink ?id"
 )
 _ANNOTATION = re.compile(
-    r"description|attribute|chr|chrom|chromosome( scaffold)?( name)?|seqnames|strand|locus"
+    r"description|attribute|annotation|comments?|chr|chrom|chromosome( scaffold)?( name)?|seqnames"
+    r"|strand|locus"
     r"|gene ?(bio)?type|(gene )?gc content|(gene |effective ?)?length|gweight|gene (start|end) bp"
     r"|base ?mean|ave ?expr|log ?cpm|log2? ?(fc|fold ?change)|lfcse|padj|fdr|q ?val(ue)?"
     r"|(.* )?(detection( ?p ?val\w*)?|p ?val(ue)?|abs call|bead std\w+|avg nbeads|narrays)( .*)?"
