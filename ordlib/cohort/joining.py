@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -79,42 +79,50 @@ def file_stem(name: str) -> str:
     return _ENDINGS.sub("", file) or (folders or [file])[-1]
 
 
-@lru_cache(2**16)  # Each rule asks again, and for each column of a sheet.
 def _tidy(name: str) -> str:
     """Return an id without what Excel and R change: leading zeros, an X, the kind of separator."""
     return re.sub(r"^(x-?(?=\d))?0*(?=.)", "", re.sub(r"[\W_]+", "-", fold(name)).strip("-"))
 
 
-def _barcodes(name: str) -> list[str]:
-    """Return the vial, the sample and the patient that a TCGA barcode begins with."""
-    return [_tidy(name)[:end] for end in (16, 15, 12)] if name[:4].upper() == "TCGA" else []
+_BY_BARCODE = "by the start of the TCGA barcode"
+_RULES = [
+    "in any letter case",
+    "without leading zeros, R's X or punctuation",
+    "by the file's name, without folder and endings",
+    _BY_BARCODE,
+    "without a suffix",
+]
 
 
-def _starts(name: str) -> list[str]:
-    """Return an id without each of its suffixes. A letter or a short number fits by accident."""
-    parts = _tidy(file_stem(name)).split("-") if name[:4].upper() != "TCGA" else []
-    starts = ("-".join(parts[:end]) for end in range(1, len(parts)))
-    return [start for start in starts if len(start) > 1 + start.isdecimal()]
-
-
-# How to spell an id for comparing, and its shorter forms; one side may be a form of the other.
-_RULES: dict[str, tuple[Callable[[str], str], Callable[[str], list[str]]]] = {
-    "in any letter case": (fold, lambda name: [fold(name)]),
-    "without leading zeros, R's X or punctuation": (_tidy, lambda name: [_tidy(name)]),
-    "by the file's name, without folder and endings": (_tidy, lambda one: [_tidy(file_stem(one))]),
-    "by the start of the TCGA barcode": (_tidy, _barcodes),
-    "without a suffix": (_tidy, _starts),
-}
+@lru_cache(2**16)  # An id is tried against each column of a sheet.
+def _forms(name: str) -> list[tuple[str, list[str]]]:
+    """Return, for each of the rules, how an id is spelt for comparing, and its shorter forms."""
+    folded, tidy, stem = fold(name), _tidy(name), file_stem(name)
+    stem = tidy if stem == name else _tidy(stem)
+    barcodes, starts = [], []
+    if name[:4].upper() == "TCGA":
+        barcodes = [tidy[:16], tidy[:15], tidy[:12]]  # The vial, the sample and the patient.
+    else:
+        starts = [stem[:at] for at, letter in enumerate(stem) if letter == "-"]
+        # A letter or a short number fits by accident.
+        starts = [start for start in starts if len(start) > (2 if start.isdecimal() else 1)]
+    return [(folded, [folded]), (tidy, [tidy]), (tidy, [stem]), (tidy, barcodes), (tidy, starts)]
 
 
 def related(ids: Iterable[str], others: Iterable[str]) -> set[str]:
     """Return the ids that some rule could join to one of the others, uniquely or not."""
 
-    def forms(name: str) -> set[str]:
-        return {form for _, shorten in _RULES.values() for form in shorten(name)} - {""}
+    def shorter(name: str) -> set[str]:
+        return {form for _, forms in _forms(name) for form in forms} - {""}
 
-    whole, parts = set(map(_tidy, others)), set().union(*map(forms, others))
-    return {name for name in ids if _tidy(name) in parts or forms(name) & whole}
+    def tidy(name: str) -> str:
+        return _forms(name)[1][0]
+
+    whole, parts = set(), set()
+    for other in others:
+        whole.add(tidy(other))
+        parts |= shorter(other)
+    return {name for name in ids if tidy(name) in parts or shorter(name) & whole}
 
 
 def match(
@@ -131,22 +139,27 @@ def match(
     [1, -1, -1]
     """
     found = others.get_indexer(ids)
-    own_names, other_names, notes = ids.tolist(), others.tolist(), []
-    for rule, (spell, shorten) in list(_RULES.items())[:rules]:
-        if (found >= 0).all():
+    notes = []
+    for number, rule in enumerate(_RULES[:rules]):
+        lost = np.flatnonzero(found < 0)
+        if not len(lost):
             break
+        free = np.setdiff1d(np.arange(len(others)), found)
         whole, parts = defaultdict(set), defaultdict(set)
-        for at in set(range(len(others))) - set(found.tolist()):
-            whole[spell(other_names[at])].add(at)
-            for form in shorten(other_names[at]):
+        for at, other in zip(free.tolist(), others[free].tolist(), strict=True):
+            spelling, shorter = _forms(other)[number]
+            whole[spelling].add(at)
+            for form in shorter:
                 parts[form].add(at)
         partners = {}
-        for at in np.flatnonzero(found < 0).tolist():
-            shorter = (whole[form] for form in shorten(own_names[at]))
-            partners[at] = parts[spell(own_names[at])].union(*shorter)
+        for at, name in zip(lost.tolist(), ids[lost].tolist(), strict=True):
+            spelling, shorter = _forms(name)[number]
+            wholes = [whole[form] for form in shorter if form in whole]
+            if wholes or spelling in parts:
+                partners[at] = parts[spelling].union(*wholes)
         claims = Counter(other for some in partners.values() for other in some)
         pairs = {at: min(some) for at, some in partners.items() if len(some) == 1}
-        pairs = {at: to for at, to in pairs.items() if claims[to] == 1 or shorten is _barcodes}
+        pairs = {at: to for at, to in pairs.items() if claims[to] == 1 or rule == _BY_BARCODE}
         if pairs:
             found[list(pairs)] = list(pairs.values())
             first = min(pairs)

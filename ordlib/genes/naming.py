@@ -21,6 +21,7 @@ _WITH_NUMBER = [
     re.compile(r"(?P<symbol>[A-Za-z?][^|]*?)(\|| ?\(|\.\.?|_)(?P<number>\d+)[).]?"),
     re.compile(r"(?P<number>\d+)\|(?P<symbol>[^|]+)"),
 ]
+_POSITION = re.compile(r"(?:V|X|\.\.\.)?(\d+)")
 _R_PREFIX = re.compile(r"^X(?=\d{3,}$)")
 
 
@@ -84,10 +85,15 @@ def are_positions(features: Iterable[str]) -> bool:
     >>> are_positions(["1", "2", "3"]), are_positions(["7157", "4609", "1956"])
     (True, False)
     """
-    numbers = {re.sub(r"^(V|X|\.\.\.)", "", name) for name in features}
-    if len(numbers) < 2 or not all(map(str.isdecimal, numbers)):
+    numbers = set()
+    for name in features:
+        found = _POSITION.fullmatch(name)
+        if not found:
+            return False
+        numbers.add(int(found[1]))
+    if len(numbers) < 2:
         return False
-    first, last = min(map(int, numbers)), max(map(int, numbers))
+    first, last = min(numbers), max(numbers)
     return first < 100_000 and len(numbers) > 0.9 * (last - first + 1)
 
 

@@ -5,6 +5,7 @@ import gzip
 import lzma
 import unicodedata
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ MAX_LINES = 5_000_000
 MAX_LINE_BYTES = 100_000_000
 
 _CHUNK = 2**20
+_MARKS = b"\n\r\t,;| "  # What ends a line, and what may end a cell.
 _PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _SAVE_AS = "Save the table as CSV, TSV or .xlsx."
 _OTHER_FORMATS = {
@@ -104,13 +106,15 @@ def _measure(path: Path) -> int:
         if size == 0:
             refuse_other_formats(chunk, path.name)
         codes = np.frombuffer(chunk, np.uint8)
-        counts = {mark: int(np.count_nonzero(codes == ord(mark))) for mark in "\n\r\t,;| "}
-        breaks = counts["\n"] or counts["\r"]
+        counts = Counter(
+            {mark: np.count_nonzero(codes == mark) for mark in _MARKS if mark in chunk}
+        )
+        breaks = counts[ord("\n")] or counts[ord("\r")]
         size += len(chunk)
         lines += breaks
         unbroken = 0 if breaks else unbroken + len(chunk)
         # The delimiter is not known yet, but no other separator is much more frequent.
-        cells += breaks + max(counts[mark] for mark in "\t,;| ")
+        cells += breaks + max(counts[mark] for mark in _MARKS[2:])
         refuse_past(MAX_BYTES, size, "bytes of text", path.name)
         refuse_past(MAX_LINES, lines, "lines", path.name)
         refuse_past(MAX_LINE_BYTES, unbroken, "bytes in one line", path.name)
