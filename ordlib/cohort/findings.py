@@ -153,11 +153,12 @@ def about_placeholders(values: np.ndarray) -> Iterator[Note]:
 
 def about_features(values: np.ndarray, features: pd.Index, levels: np.ndarray) -> Iterator[Note]:
     """Count constant features, and name those that are the label under another name."""
-    lows, highs = [], []
-    for one in np.unique(levels):
-        members = (levels == one)[:, None]  # a mask, since indexing would copy the class
-        lows.append(np.fmin.reduce(values, where=members, initial=np.nan))
-        highs.append(np.fmax.reduce(values, where=members, initial=np.nan))
+    classes = np.unique(levels, return_inverse=True)[1]
+    lows = np.full((classes.max() + 1, values.shape[1]), np.nan)
+    highs = lows.copy()
+    for row, code in zip(values, classes, strict=True):  # Indexing would copy each class.
+        np.fmin(lows[code], row, out=lows[code])
+        np.fmax(highs[code], row, out=highs[code])
     varies = np.fmax.reduce(highs) > np.fmin.reduce(lows)
     if not varies.any():
         raise ValueError("Every feature is constant, so there is nothing to learn from.")
@@ -165,7 +166,7 @@ def about_features(values: np.ndarray, features: pd.Index, levels: np.ndarray) -
         sentence = f"Constant or empty, and so never selected: {counted(constant, 'feature')}."
         yield Note(sentence, "constant-features")
     copies = []
-    for column in np.flatnonzero(varies & ~(np.array(highs) > np.array(lows)).any(axis=0)):
+    for column in np.flatnonzero(varies & ~(highs > lows).any(axis=0)):
         known = values[~np.isnan(values[:, column]), column]
         # A gene seen in one or two samples can agree with a small class by luck.
         minority = len(known) - np.unique(known, return_counts=True)[1].max()
