@@ -89,7 +89,8 @@ def test_numbers_that_are_ids_are_kept(probes):
     ("ids", "expected"),
     [
         (["NAA38|51691", "MLL4|9757", "QARS|5859"], ["LSM8", "KMT2B", "QARS1"]),
-        (["MLL4 (9757)", "9757|MLL4"], ["KMT2B", "KMT2B"]),
+        (["MLL4 (9757)", "5859|QARS"], ["KMT2B", "QARS1"]),
+        (["Peak (9)", "Peak (7157)", "gene_12"], ["Peak (9)", "Peak (7157)", "gene_12"]),
         (["TP53.7157", "MYC..4609.", "MLL4.9757"], ["TP53", "MYC", "KMT2B"]),
         (["P53|ENSG00000141510.9", "ENSG00000141510_P53"], ["TP53", "TP53"]),
         (["TP53.1", "MYC.2", "AC000061.9"], ["TP53.1", "MYC.2", "AC000061.9"]),
@@ -128,6 +129,12 @@ def test_genes_are_matched_under_changed_names(wanted, given):
 
 def test_a_symbol_that_has_passed_to_another_gene_does_not_match():
     assert genes.match(["NAA38", "TP53"], ["NAA38|51691", "TP53|7157"])["gene"].tolist() == ["TP53"]
+
+
+@pytest.mark.parametrize("form", ["gene_{}", "ILMN_{}", "probe.{}", "Peak ({})", "miR-{}"])
+def test_ids_that_differ_only_in_their_number_do_not_match(form):
+    wanted, given = ([form.format(one) for one in some] for some in ([5, 28], [5, 58]))
+    assert genes.match(wanted, given)["feature"].tolist() == given[:1]
 
 
 def test_names_that_r_has_changed_settle_the_orientation():

@@ -68,7 +68,7 @@ def test_a_bad_table_is_refused_with_its_cause(studies, lines, cause):
     [
         "symbol,symbol_as_published,weight,probe\nMKI67,a,1,x\nMKI67,a,1,y\nTP53,b,-1,z\n,c,1,w",
         "Coefficient;Gene\n0,5;MKI67\n1,5;MKI67\n-1,0;TP53",
-        "gene\tdirection\nMKI67\tUp\nTP53\tdown",
+        "gene\tdirection\nMKI67\tUp\nTP53\tdown\nTotal\t0",
     ],
 )
 def test_weights_are_read_by_gene(tmp_path, content):
@@ -78,7 +78,12 @@ def test_weights_are_read_by_gene(tmp_path, content):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("symbol,note\nMKI67,1", "'weight'"), ("symbol,weight\nMKI67,1\nTP53,high", "'TP53'")],
+    [
+        ("weight\n1", "'symbol'"),
+        ("gene,beta\n,1", "no genes"),
+        ("symbol,note\nMKI67,1", "'weight'"),
+        ("symbol,weight\nMKI67,1\nTP53,high", "'TP53'"),
+    ],
 )
 def test_bad_weights_are_refused(tmp_path, content, cause):
     (path := tmp_path / "weights.csv").write_text(content)

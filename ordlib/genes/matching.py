@@ -75,7 +75,8 @@ def match(
             join(BY_SYMBOL, lambda name: current(name).casefold(), theirs)
         # A symbol too old for the tables may still stand in an id, as MLL4 does in MLL4|9757.
         if lost():
-            join(BY_SYMBOL, written_symbol, written_symbol)
+            join(BY_SYMBOL, written_symbol, str)
+            join(BY_SYMBOL, str, written_symbol)
     return pd.DataFrame(pairs, columns=["gene", "feature", "way"], dtype="str")
 
 

@@ -18,7 +18,7 @@ _ENSEMBL = re.compile(r"ENSG\d{11}(?!\d)", re.IGNORECASE)
 _NOT_HUMAN = re.compile(r"[A-Za-z]\d+|[A-Z][a-z][a-z\d]*")
 # TCGA's TP53|7157 and DepMap's TP53 (7157), also as R changes them; and 7157|TP53.
 _WITH_NUMBER = [
-    re.compile(r"(?P<symbol>[A-Za-z?][^|]*?)(\|| ?\(|\.\.?|_)(?P<number>\d+)[).]?"),
+    re.compile(r"(?P<symbol>[A-Za-z?][^|]*?)(\|| \(|\.\.?|_)(?P<number>\d+)[).]?"),
     re.compile(r"(?P<number>\d+)\|(?P<symbol>[^|]+)"),
 ]
 _POSITION = re.compile(r"(?:V|X|\.\.\.)?(\d+)")
@@ -130,9 +130,9 @@ def as_r_names(name: str) -> str:
 
 
 def written_symbol(name: str) -> str:
-    """Return the symbol in an id such as ``TP53|7157``, unless it is by now another gene's."""
+    """Return the symbol in an id such as ``MLL4|9757`` if no gene has it now, and else the id."""
     symbol = _parts(name)[0]
-    return name if symbol in _by_name() else symbol
+    return symbol if "|" in name and symbol not in _by_name() else name
 
 
 def are_entrez(names: Iterable[str]) -> bool:
@@ -159,34 +159,42 @@ def _parts(name: str) -> tuple[str, str]:
 
 def _resolved(names: list[str]) -> list[str]:
     """Return the symbol of each name. In one of several parts, the stable id wins."""
-    bare = [_R_PREFIX.sub("", name) for name in names]
-    entrez = _by_id("entrez")
     # Numbers and probes mean other things elsewhere, so a table must know many of the names.
-    table = dict(entrez) if are_entrez(bare) else {}
+    table = _with_numbers(names)
+    numbers = {name: _R_PREFIX.sub("", name) for name in names}
+    if are_entrez(numbers.values()):
+        entrez = _by_id("entrez")
+        table |= {name: entrez[number] for name, number in numbers.items() if number in entrez}
     n_probes = sum(name.endswith("_at") for name in names)
     for platform in PLATFORMS if n_probes else ():
-        probes = _probes(platform) | {
-            as_r_names(one): gene for one, gene in _probes(platform).items()
-        }
-        if sum(map(probes.__contains__, names)) > n_probes / 3:
-            table |= probes
-    parts = list(map(_parts, names))
-    pairs = [(symbol, number) for symbol, number in parts if number]
-    agreeing = sum(current(symbol) == entrez.get(number) for symbol, number in pairs)
-    # After a point, a number is more often a version or a count of repeats.
-    numbers_are_entrez = 2 * agreeing > len(pairs)
-    barred_are_entrez = numbers_are_entrez or are_entrez(number for _, number in pairs)
+        if sum(map(_probes(platform).__contains__, names)) > n_probes / 3:
+            table |= _probes(platform)
 
-    def symbol(name: str, key: str, written: str, number: str) -> str:
+    def symbol(name: str) -> str:
         ensembl = _ENSEMBL.search(name)
-        if ensembl and ensembl[0].upper() in _by_id("ensembl"):
-            return _by_id("ensembl")[ensembl[0].upper()]
-        if number and (numbers_are_entrez or "|" in name or "(" in name):
-            named = current(written) if written[0].isalpha() else name
-            return entrez.get(number, named) if barred_are_entrez else named
-        return table.get(name) or table.get(key) or current(name)
+        stable = _by_id("ensembl").get(ensembl[0].upper()) if ensembl else None
+        return stable or table.get(name) or current(name)
 
-    return [symbol(name, key, *part) for name, key, part in zip(names, bare, parts, strict=True)]
+    return [symbol(name) for name in names]
+
+
+def _with_numbers(names: list[str]) -> dict[str, str]:
+    """Return the symbols of those ids that are a symbol with its Entrez id."""
+    entrez = _by_id("entrez")
+    parts = {name: _parts(name) for name in names}
+    parts = {name: (current(symbol), number) for name, (symbol, number) in parts.items() if number}
+    # After a point or an underscore, a number is more often a version, or counts features.
+    if 2 * sum(symbol == entrez.get(number) for symbol, number in parts.values()) <= len(parts):
+        parts = {name: pair for name, pair in parts.items() if "|" in name or " (" in name}
+        written = {symbol for symbol, _ in parts.values()}
+        if 2 * len(written) <= len(parts) or not are_entrez(number for _, number in parts.values()):
+            return {
+                name: pair[0] for name, pair in parts.items() if re.match(r"[A-Za-z].*\|", name)
+            }
+    return {
+        name: entrez.get(number, name if symbol == "?" else symbol)
+        for name, (symbol, number) in parts.items()
+    }
 
 
 def _table(name: str) -> pd.DataFrame:
@@ -223,4 +231,5 @@ def _probes(platform: str) -> dict[str, str]:
     """The annotations are old, and Entrez ids outlast symbols. A probe with no gene is empty."""
     by_entrez = _by_id("entrez")
     rows = _table(platform).itertuples(index=False)
-    return {probe: by_entrez.get(entrez) or current(symbol) for probe, symbol, entrez in rows}
+    found = {probe: by_entrez.get(entrez) or current(symbol) for probe, symbol, entrez in rows}
+    return found | {as_r_names(probe): symbol for probe, symbol in found.items()}

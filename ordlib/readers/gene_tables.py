@@ -10,7 +10,7 @@ from ordlib._plumbing.text import fold, is_missing, listing, number, text
 from ordlib.cohort.sheet import words
 from ordlib.readers import load
 from ordlib.readers.ids import columns_of
-from ordlib.readers.vocabulary import names_features, names_symbols
+from ordlib.readers.vocabulary import is_total, names_features, names_symbols
 
 _WEIGHTS = ["weight", "weights", "coefficient", "coef", "beta", "effect", "sign", "direction"]
 _DIRECTIONS = {"up": 1, "+": 1, "down": -1, "-": -1}
@@ -54,13 +54,15 @@ def read_weights(path: str | Path) -> pd.Series:
     header = frame.columns.tolist()
     named = [*filter(names_symbols, header), *filter(names_features, header), header[0]]
     weighted = [one for word in _WEIGHTS for one in header if words(one) == word]
-    if not weighted or frame.columns.has_duplicates:
+    if not weighted or named[0] == weighted[0] or frame.columns.has_duplicates:
         raise ValueError(
             f"{name} needs one column called 'symbol' and one called 'weight'. Its columns are "
             f"{listing(header, 20)}."
         )
     cells = frame[weighted[0]].set_axis(frame[named[0]].rename("symbol"))
-    cells = cells[~cells.index.map(is_missing).to_numpy(bool)]
+    cells = cells[[not (is_missing(gene) or is_total(gene)) for gene in cells.index]]
+    if cells.empty:
+        raise ValueError(f"{name} has no genes in its column '{named[0]}'. Fill it in.")
     weights = cells.map(lambda cell: _DIRECTIONS.get(fold(cell)) or number(cell.replace(",", ".")))
     if weights.isna().any():
         raise ValueError(
