@@ -7,6 +7,7 @@ another classifier's result would fail.
 """
 
 import ast
+import pickle
 import shutil
 import warnings
 from importlib.util import find_spec
@@ -18,6 +19,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT, needs_downloads
+from joblib import wrap_non_picklable_objects
 from replays import downloads
 
 from ordlib import classifiers, reject
@@ -204,16 +206,30 @@ def test_a_condition_must_last_for_ten_rates_or_to_the_end(true_at, rate):
 
 
 @downloads
-def test_rejection_curves(replay):
-    # Two workers, so that a function that cannot be sent to them is noticed.
-    folder = replay(
-        "08_rejection_curves", train_sizes=[200], blocks=[4], iterations=2, n_jobs=2
-    ).run.folder
-    names = ["LDA", "QDA", "linear SVM", "radial SVM", "forest", "kNN"]
-    for part in ["examples", "colon", "pure", "alon", "golub", "shipp"]:
-        keys = ["setting", "way", "rejection"]
-        both = fresh_and_kept(folder, f"08_rejection_curves/{part}", keys, "part == 'first'")
-        assert_near(*(table[names] for table in both), 5e-4, [("LDA", "linear SVM")])
+@pytest.mark.parametrize(
+    ("part", "places"),
+    [("examples", [0]), ("colon", [0, -1]), ("pure", [0, -1])]
+    + [(source, [-1]) for source in ("alon", "golub", "shipp")],
+)
+def test_rejection_curves(replay, part, places):
+    replicate = replay("08_rejection_curves", define_only=True).one_replicate
+    # As on its way to a worker.
+    replicate = pickle.loads(pickle.dumps(wrap_non_picklable_objects(replicate)))
+    stem = RESULTS / "08_rejection_curves" / part
+    stored = store.settings_of(stem)
+    settings = [stored["settings"][place] for place in places]
+    fresh = rejection_study.simulate(replicate, settings, [2, *stored["size"][1:]], 0, n_jobs=1)
+
+    keys, names = ["setting", "way", "rejection"], [*rejection_study.CLASSIFIERS, "kNN"]
+    fresh = fresh.query("part == 'first'").set_index(keys)[names]
+    kept = store.load(stem).query("part == 'first'").set_index(keys).loc[fresh.index, names]
+    assert_near(fresh, kept, 5e-4, [("LDA", "linear SVM")])
+
+
+def test_rejection_curves_with_other_parameters(replay):
+    few = {"sources": ["pure"], "train_sizes": [50], "blocks": [0], "seed": 1}
+    notebook = replay("08_rejection_curves", iterations=2, test_size=200, trees=5, **few)
+    assert "1. Of 4 settings" in notebook.said
 
 
 @downloads
@@ -240,6 +256,7 @@ def test_rejection_on_patients(replay):
     assert_near(*distances, 0.005, controls)
 
 
+@pytest.mark.filterwarnings("ignore:scipy.optimize:DeprecationWarning")  # From mord.
 def test_does_order_help(replay):
     name = "10_does_order_help"
     small = {
@@ -272,24 +289,30 @@ def test_does_order_help(replay):
 
 
 BLADDER = ["bladder_blaveri", "bladder_stransky"]
-KEYS = {
-    "pairs": ["classifier", "source", "target"],
-    "left_out": ["classifier", "target"],
-    "reference_draws": ["source", "target", "mix", "size", "draw", "labels"],
-    "pooling": ["target", "draw", "way"],
-}
+KEYS = ["classifier", "source", "target", "mix", "size", "draw", "labels", "way"]
 
 
 @needs_downloads(*(file.name for name in BLADDER for file in FILES[name]))
-def test_across_studies(replay):
+def test_across_studies(replay, tmp_path):
     """Another processor may tip a call, which moves one row's scores but hardly their mean."""
-    small = {"references": [30], "draws": 1, "local_draws": 1}
-    folder = replay("14_across_studies", breast=[], **small).run.folder
-    for name, keys in KEYS.items():
-        places = folder / "results", RESULTS / "14_across_studies"
-        fresh, kept = (store.load(one / f"{name}_bladder").set_index(keys) for one in places)
-        scores = fresh.select_dtypes("number")
-        kept = kept.loc[fresh.index, scores.columns]
-        assert scores.isna().equals(kept.isna())
-        assert (scores - kept).abs().mean().tolist() == pytest.approx([0] * len(kept.T), abs=0.015)
-        assert (scores["amae"] - kept["amae"].to_numpy()[::-1]).abs().mean() > 0.015
+    results = RESULTS / "14_across_studies"
+    shutil.copytree(results, tmp_path / "data" / "results" / results.name)
+    notebook = replay("14_across_studies", breast=[])
+    family = {name: notebook.load(name) for name in BLADDER}
+
+    def rows(task, **settings):
+        return notebook.quietly("bladder_stransky", task, family, settings | {"seed": 0})
+
+    for name, fresh in {
+        "pairs": rows(notebook.pairs),
+        "left_out": notebook.left_out(BLADDER, 0),
+        "reference_draws": rows(notebook.reference_draws, sizes=[30], draws=1),
+        "pooling": rows(notebook.pooling, size=40, draws=1),
+    }.items():
+        keys = [key for key in KEYS if key in fresh]
+        fresh = fresh.set_index(keys)
+        kept = store.load(results / f"{name}_bladder").set_index(keys).loc[fresh.index]
+        assert_near(fresh.select_dtypes("number"), kept.select_dtypes("number"), 0.015)
+        assert (fresh["amae"] - kept["amae"].to_numpy()[::-1]).abs().mean() > 0.015, name
+        if "unadapted" in fresh:
+            assert fresh["unadapted"].dropna().tolist() == kept["unadapted"].dropna().tolist()
