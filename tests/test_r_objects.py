@@ -21,7 +21,9 @@ def same(found, expected=COUNTS):
     pd.testing.assert_frame_equal(found, expected, check_names=False)
 
 
-@pytest.mark.parametrize("name", ["deseq_fitted", "dgelist", "odd_col_data"])
+@pytest.mark.parametrize(
+    "name", ["deseq_fitted", "dgelist", "odd_col_data", "older_assays", "biobase", "frame_assay"]
+)
 def test_a_container_is_a_cohort_whatever_else_it_holds(name):
     cohort = read_cohort(R / f"{name}.rds", label="grade")
     same(cohort.expression)

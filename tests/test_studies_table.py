@@ -38,6 +38,11 @@ def test_each_row_is_a_cohort_and_empty_cells_take_the_defaults(studies):
     assert (found.time, found.event) == ({"oslo": "years", "lund": "years"}, {"lund": "Relapse"})
 
 
+def test_follow_up_in_a_wide_table_is_no_gene(studies):
+    found = read_studies(studies("name,expression,time", "oslo,oslo.csv,c1"), label="grade")
+    assert (found.time, found["oslo"].expression.columns.tolist()) == ({"oslo": "C1"}, ["A1", "B1"])
+
+
 def test_a_row_may_name_a_cohort_to_load(studies):
     oslo = read_studies(studies("name,expression", "oslo,oslo.csv"), label="grade")["oslo"]
     path = studies("name,cohort,time", "again,known,years")

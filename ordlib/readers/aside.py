@@ -88,7 +88,8 @@ def summaries(values: np.ndarray, means: bool = False) -> np.ndarray:
         ends = [*range(len(some))[:_EDGE], *range(len(some))[-_EDGE:]]
         found[ends] = np.isclose(some[ends], totals / 2, rtol=1e-3).all(axis=1)
         if means:
-            found[ends] |= np.isclose(some[ends], totals / len(some), rtol=1e-3).all(axis=1)
+            counts = np.maximum(np.count_nonzero(~np.isnan(some), axis=0), 1)
+            found[ends] |= np.isclose(some[ends], totals / counts, rtol=1e-3).all(axis=1)
     return found & (found.sum() == 1)  # Copies of one sample are all equal to their mean.
 
 

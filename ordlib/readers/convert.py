@@ -42,7 +42,7 @@ def convert(table: Table, request: Request, first_sample: int = 0) -> Matrix:
         layout = _genes_in_columns(table, columns, request)
 
     # What names rule out is gone already, so that only numbers need converting.
-    in_rows, samples, genes = layout[:3]
+    in_rows, samples, genes = layout.genes_in_rows, layout.samples, layout.genes
     values = faults = np.empty((len(samples.places), len(genes.places)))
     if values.size and in_rows:
         values, faults = table.values(genes.places, samples.places, request.decimal)
@@ -223,7 +223,7 @@ def _refuse_text(table: Table, layout: _Layout, stray: np.ndarray) -> None:
 def _notes(
     table: Table, layout: _Layout, values: np.ndarray, faults: np.ndarray, request: Request
 ) -> Iterator[Note]:
-    in_rows, samples, genes = layout[:3]
+    in_rows, samples, genes = layout.genes_in_rows, layout.samples, layout.genes
     yield Note(f"{table.name} has genes in {'rows' if in_rows else 'columns'}.", "layout")
     yield from aside.about_genes(genes, table.name)
     yield from aside.about_undetected(faults == UNDETECTED, samples.ids.tolist())

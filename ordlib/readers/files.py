@@ -7,6 +7,7 @@ import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,19 @@ def refuse_past(limit: int, count: int, what: str, name: str) -> None:
             f"{name} is too large: it has more than {limit:,} {what}, which is the limit. "
             "Keep fewer samples or genes."
         )
+
+
+@contextmanager
+def blaming(name: str, mend: str) -> Iterator[None]:
+    """Call a file damaged if a library fails on it, which it may do with an error of any class."""
+    try:
+        yield
+    except Exception as error:
+        is_ours = isinstance(error, ValueError) and str(error).startswith(name)
+        if is_ours or isinstance(error, MemoryError):
+            raise
+        cause = "cut off" if "truncated file" in str(error) else "damaged"  # As HDF5 puts it.
+        raise ValueError(f"{name} is {cause}. {mend}") from error
 
 
 def refuse_other_formats(start: bytes, name: str) -> None:

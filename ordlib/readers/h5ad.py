@@ -33,7 +33,7 @@ def from_memory(data: Any, request: Request) -> Matrix:
         )
     files.refuse_past(files.MAX_CELLS, len(data.obs) * len(data.var), "cells", IN_MEMORY)
     values = data.X.to_memory() if hasattr(data.X, "to_memory") else data.X
-    values = values.toarray() if hasattr(values, "toarray") else np.asarray(values)
+    values = values.toarray() if hasattr(values, "toarray") else np.array(values)
     passed_over = f", and not {' or '.join(others)}" if others else ""
     note = Note(f"The values are the AnnData's X{passed_over}.", "layer")
     return stored.described(IN_MEMORY, values, data.var, data.obs, request, [note])
@@ -45,22 +45,15 @@ def read(path: Path, wanted: str, request: Request) -> Matrix:
 
     if not h5py.is_hdf5(path):
         raise ValueError(f"{path.name} is no HDF5 file, as an .h5ad must be. Check its ending.")
-    try:
-        with h5py.File(path) as file:
-            _refuse_other_layouts(file, path.name)
-            places = {"X": "X"} | {name: f"layers/{name}" for name in file.get("layers", ())}
-            places = {name: at for name, at in ({"raw": "raw/X"} | places).items() if at in file}
-            chosen, note = stored.layer(sorted(places, key="raw".__eq__), wanted, path.name)
-            samples = _frame(file["obs"])
-            genes = _frame(file["raw/var" if places[chosen] == "raw/X" else "var"])
-            values = _values(file[places[chosen]], path.name)
-    except MemoryError:
-        raise
-    except Exception as error:  # Damage shows as errors of any class.
-        if isinstance(error, ValueError) and str(error).startswith(path.name):
-            raise
-        cause = "cut off" if "truncated file" in str(error) else "damaged"
-        raise ValueError(f"{path.name} is {cause}. Copy it again, or write it anew.") from error
+    with files.blaming(path.name, "Copy it again, or write it anew."), h5py.File(path) as file:
+        _refuse_other_layouts(file, path.name)
+        places = {"X": "X"} | {name: f"layers/{name}" for name in file.get("layers", ())}
+        places.setdefault("raw", "raw/X")
+        present = [name for name, place in places.items() if place in file]
+        chosen, note = stored.layer(present, wanted, path.name)
+        samples = _frame(file["obs"])
+        genes = _frame(file["raw/var" if places[chosen] == "raw/X" else "var"])
+        values = _values(file[places[chosen]], path.name)
     return stored.described(path.name, values, genes, samples, request, [note])
 
 

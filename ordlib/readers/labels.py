@@ -25,6 +25,8 @@ def own_names(
 ) -> tuple[list[str], dict[str, str]]:
     """Return the sheet's own names for the label, or for T, N and M, and for the other roles."""
     header = sheet.frame.columns.tolist()
+    if not any(header):
+        raise ValueError(f"{sheet.name} has no labels. Give the sample sheet as samples.")
     is_one_column = len(labels) == 1 or matches(header, labels[0])
     labels = labels[:1] if is_one_column else labels[1:]
     labels = [header[locate(header, name, "label", sheet.name)] for name in labels]

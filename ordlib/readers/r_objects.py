@@ -19,8 +19,9 @@ from ordlib.readers import files
 MAX_ITEMS = 3_000_000
 
 # The type codes that rdata lacks, and ones that are stored alike ("R Internals", section 1.8): raw
-# bytes as a string, packages as namespaces, and the base namespace and an unbound value as NULL.
-_STAND_INS = {24: 9, 247: 249, 248: 249, 250: 254, 252: 254}
+# bytes as a string, a list in compiled code as a call, packages as namespaces, and the base
+# namespace and an unbound value as NULL.
+_STAND_INS = {24: 9, 239: 240, 247: 249, 248: 249, 250: 254, 252: 254}
 _LISTS = (16, 19)
 _IN_BYTECODE = (2, 6, 21, 239, 240, 243, 244)
 _ALTERNATIVES = {**DEFAULT_ALTREP_MAP, b"wrap_list": DEFAULT_ALTREP_MAP[b"wrap_real"]}
@@ -39,13 +40,16 @@ class _Parser(ParserXDR):
     def parse_R_object(
         self, reference_list: Any = None, bytecode_rep_list: Any = None, info_int: Any = None
     ) -> Any:
-        if info_int not in _IN_BYTECODE:
-            at = self.file.tell() + 3
-            self.content[at] = _STAND_INS.get(self.content[at], self.content[at])
-            if self.content[at] in _LISTS:
-                self.n_items += int.from_bytes(self.content[at + 1 : at + 5])
-                files.refuse_past(MAX_ITEMS, self.n_items, "cells of text", self.name)
-        return super().parse_R_object(reference_list, bytecode_rep_list, info_int)
+        if info_int in _IN_BYTECODE:
+            info_int = _STAND_INS.get(info_int, info_int)
+            return super().parse_R_object(reference_list, bytecode_rep_list, info_int)
+        at = self.file.tell() + 3
+        self.content[at] = _STAND_INS.get(self.content[at], self.content[at])
+        if self.content[at] in _LISTS:
+            self.n_items += int.from_bytes(self.content[at + 1 : at + 5])
+            files.refuse_past(MAX_ITEMS, self.n_items, "cells of text", self.name)
+        # An ordinary object stays one inside compiled code, where rdata would misread it.
+        return super().parse_R_object(reference_list)
 
     def expand_altrep_to_object(self, info: Any, state: Any) -> Any:
         if isinstance(state.value, np.ndarray):  # A sequence such as 1:n, with its length first.
@@ -116,7 +120,8 @@ class RObject:
         if self.kind == "LGL":
             return pd.arrays.BooleanArray(np.ma.filled(cells, False), np.ma.getmaskarray(cells))
         with np.errstate(invalid="ignore"):  # R's NA is a signalling NaN, on which sums warn.
-            numbers = np.ma.filled(cells.astype(float), np.nan) + 0.0
+            numbers = np.ma.filled(cells.astype(float, copy=False), np.nan)
+            numbers[np.isnan(numbers)] = np.nan
         if self.inherits("factor"):
             levels = pd.Series(self.slot("levels").texts())
             levels = levels[levels != ""]  # addNA makes a level of NA.

@@ -14,7 +14,7 @@ from ordlib.readers.table import FrameTable, Table
 
 MAX_BYTES = 1_000_000_000
 
-_MEND = "In R, save the matrix and the sample table as plain objects, each with saveRDS."
+_MEND = "save the matrix and the sample table as plain objects, each with saveRDS."
 
 
 def read(path: Path, wanted: str, request: Request) -> Matrix | Table:
@@ -23,16 +23,10 @@ def read(path: Path, wanted: str, request: Request) -> Matrix | Table:
     if content[:2] not in (b"X\n", b"A\n", b"A\r", b"B\n"):
         files.refuse_other_formats(content, path.name)
         raise ValueError(f"{path.name} is not a file of R's saveRDS. Check its ending.")
-    try:
+    with files.blaming(path.name, f"Copy it again. If R can still read it, {_MEND}"):
         found = RObject.parse(content, path.name)
         del content
         return _container(found, wanted, request, path.name) or _bare(found, wanted, path.name)
-    except MemoryError:
-        raise
-    except Exception as error:  # The parser has no error class of its own.
-        if isinstance(error, ValueError) and path.name in str(error):
-            raise
-        raise ValueError(f"{path.name} is damaged, or cannot be read outside R. {_MEND}") from error
 
 
 def _container(found: RObject, wanted: str, request: Request, name: str) -> Matrix | None:
@@ -56,14 +50,16 @@ def _container(found: RObject, wanted: str, request: Request, name: str) -> Matr
     else:
         return None
     chosen, note = stored.layer(list(assays), wanted, name)
-    if not _is_matrix(assays[chosen]):
-        raise ValueError(f"{name} keeps '{chosen}' in another form. Apply as.matrix. {_MEND}")
-    values = _matrix(assays[chosen], name)
+    if not _is_table(assays[chosen]):
+        raise ValueError(f"{name} keeps '{chosen}' in another form. With as.matrix, {_MEND}")
+    values = _table(assays[chosen], name)
     places = ["NAMES", "rowRanges@ranges@NAMES", "rowRanges@partitioning@NAMES"]
     gene_ids = next(filter(None, (found.slot(place).texts() for place in places)), values.index)
     sample_ids = samples.slot("rownames").texts() or values.columns
     about_genes, about_samples = _frame(genes, gene_ids), _frame(samples, sample_ids)
-    return stored.described(name, values.to_numpy().T, about_genes, about_samples, request, [note])
+    return stored.described(
+        name, values.to_numpy(float).T, about_genes, about_samples, request, [note]
+    )
 
 
 def _bare(found: RObject, wanted: str, name: str) -> Table:
@@ -73,19 +69,24 @@ def _bare(found: RObject, wanted: str, name: str) -> Table:
         matrices = [key for key, part in parts.items() if _is_matrix(part)] or list(parts)
         if not parts:
             kind = listing(found.slot("class").texts()) or "a plain list or vector"
-            raise ValueError(f"{name} holds no matrix or data frame, but {kind}. {_MEND}")
+            raise ValueError(f"{name} holds no matrix or data frame, but {kind}. In R, {_MEND}")
         if not wanted and len(matrices) > 1:
             choices = listing(f"{name}#{key}" for key in parts)
             raise ValueError(f"{name} is a list of several tables. Name one of them: {choices}.")
         chosen = stored.layer(list(parts), wanted or matrices[0], name)[0]
-        found, name = parts[chosen], f"{name}#{chosen}"
+        found = parts[chosen]
+        name = f"{name}#{chosen}"
+    return FrameTable(name, _table(found, name))
+
+
+def _table(found: RObject, name: str) -> pd.DataFrame:
     if _is_matrix(found):
-        return FrameTable(name, _matrix(found, name))
+        return _matrix(found, name)
     frame = _frame(found, _row_names(found))
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()]
         raise ValueError(f"{name} has several columns called {listing(repeated)}. Rename them.")
-    return FrameTable(name, frame)
+    return frame
 
 
 def _is_minor(assay: tuple[str, RObject]) -> bool:

@@ -33,14 +33,14 @@ def described(
             f"{name} is empty or damaged: it describes {len(samples):,} samples and "
             f"{len(genes):,} genes, and its values have the shape {values.shape}. Save it again."
         )
-    genes = genes.loc[
-        :, [cells.dtype.kind != "f" or _is_whole(cells) for _, cells in genes.items()]
-    ]
+    # Statistics, of which DESeq2 adds dozens, name no gene and are slow to make text of.
+    fractional = [cells.dtype.kind == "f" and (cells % 1 > 0).any() for _, cells in genes.items()]
+    genes = genes.loc[:, ~np.array(fractional, bool)]
     features = name_features(columns_of(_with_ids(genes)), request, name)
     kept = aside.genes_by_name(features.ids, request, name)
     sheet = _with_ids(samples)
     ids = joining.sample_ids(_sample_ids(sheet, request, name), name)
-    values = np.array(values[:, kept.places] if kept.aside else values, dtype=float)
+    values = np.asarray(values[:, kept.places] if kept.aside else values, dtype=float)
     return Matrix(
         pd.DataFrame(values, ids, kept.ids, copy=False),
         features.symbols,
@@ -79,10 +79,6 @@ def dense(form: str, parts: tuple[Any, ...], shape: Sequence[int], name: str) ->
             f"{name} is damaged: its sparse matrix is unsound. Copy it again."
         ) from error
     return packed.toarray()
-
-
-def _is_whole(cells: pd.Series) -> bool:
-    return bool((cells.dropna() % 1 == 0).all())
 
 
 def _with_ids(frame: pd.DataFrame) -> pd.DataFrame:

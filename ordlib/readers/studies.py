@@ -1,14 +1,14 @@
 """A table of several cohorts, with a row for each."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from ordlib._plumbing.text import listing, text
+from ordlib._plumbing.text import as_list, listing, text
 from ordlib.cohort import Cohort
-from ordlib.cohort.sheet import column, words
+from ordlib.cohort.sheet import column, matches, words
 from ordlib.readers import load as sources
 from ordlib.readers.reading import read_cohort
 
@@ -62,7 +62,7 @@ def read_studies(
             if "cohort" in row:
                 studies[name] = _loaded(row, load)
             else:
-                studies[name] = _read(options | _files(row, file.parent))
+                studies[name] = _read(options | _files(row, file.parent), follow_up.values())
             for role, wanted in follow_up.items():
                 if wanted:
                     getattr(studies, role)[name] = column(studies[name].sheet, wanted, role).name
@@ -109,10 +109,17 @@ def _files(row: dict[str, str], folder: Path) -> dict[str, Any]:
     return files
 
 
-def _read(options: dict[str, Any]) -> Cohort:
+def _read(options: dict[str, Any], follow_up: Iterable[str]) -> Cohort:
     if not text(options.get("expression")):
         raise ValueError("It needs a file in the column 'expression'.")
-    return read_cohort(**options)
+    cohort = read_cohort(**options)
+    # In a wide table, follow-up under an unusual name has passed for a gene.
+    absent = [name for name in follow_up if not matches(cohort.sheet.columns.tolist(), name)]
+    strays = [name for name in absent if matches(cohort.expression.columns.tolist(), name)]
+    if strays:
+        exclude = [*as_list(options.pop("exclude", None)), *strays]
+        return read_cohort(**options, exclude=exclude)
+    return cohort
 
 
 def _loaded(row: dict[str, str], load: Callable[[str], Cohort] | None) -> Cohort:
