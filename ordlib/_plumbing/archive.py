@@ -127,7 +127,8 @@ def refusing_damage(path: StrPath, kind: str) -> Iterator[None]:
 
 
 def _file(path: StrPath) -> Path:
-    if (file := Path(path).expanduser()).is_dir():
+    file = Path(path).expanduser()
+    if file.is_dir():
         raise ValueError(f"'{path}' is a folder. Give the name of a file.")
     return file
 

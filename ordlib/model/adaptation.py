@@ -31,33 +31,25 @@ CT = "Ct values fall as expression rises: give minus delta Ct"
 
 
 class References(NamedTuple):
-    """A laboratory's samples, as the grader that was adapted on them reads them."""
+    """A laboratory's samples, and how a model reads more of them."""
 
-    matrix: Matrix  # On a log scale, with all its features.
+    matrix: Matrix  # On a log scale, with all its features and what was found in reading it.
+    inputs: Inputs
+    transforms: dict[str, str]  # By study; outside a pool, the one study is "".
     values: np.ndarray  # Of the model's genes.
-    places: np.ndarray  # The code of each sample's study.
+    places: np.ndarray  # The position of each sample's study.
     usable: np.ndarray
-    facts: dict[str, Any]  # As ``settings["adapted"]`` has them.
 
 
-def adapted(
-    grader: Grader, source: Any, transform: Any, has_labels: bool, **layout: str
-) -> tuple[Grader, References]:
-    """Return the grader for the references' laboratory, and the references as it reads them."""
+def read_references(grader: Grader, source: Any, transform: Any, **layout: str) -> References:
+    """Find the model's genes in the references, and put those on a log scale."""
     grader.refuse_without_profile()
-    if grader.predictor.calibration and not has_labels:
-        raise ValueError(
-            "This model's limits were refitted on one laboratory's labels. Adapt the original "
-            "model, or give labels."
-        )
     # A gene that an earlier laboratory lacked may be here, under its symbol.
     pairs = zip(grader.inputs.genes, grader.inputs.symbols, strict=True)
     inputs = replace(grader.inputs, genes=[gene or symbol for gene, symbol in pairs])
     matrix = as_matrix(source, inputs, **layout)
-    notes = [_naming_what_it_quotes(note) for note in matrix.notes]
     _refuse_few(len(matrix.values), f"The samples in {matrix.source} number only")
     matches, other_ids = inputs.match(matrix)
-    notes += [Note(note, note.code) for note in other_ids]  # They are to be expected here.
     if matches.empty and inputs.genes:
         raise ValueError(
             f"None of the model's genes is in {matrix.source}. The model's are named like "
@@ -66,63 +58,93 @@ def adapted(
             "with `annotation=`."
         )
     applied, scale_notes = _transform(grader, matrix, transform, isinstance(source, Cohort))
-    matrix = on_scale(matrix, applied)
-    inputs, references = _references(inputs, matrix, matches)
-    inputs = replace(inputs, library=_library(source, references, applied))
-    notes += scale_notes + _doubt_references(references)
+    notes = [_naming_what_it_quotes(note) for note in matrix.notes]
+    notes += [Note(note, note.code) for note in other_ids]  # They are no hazard here.
+    matrix = on_scale(replace(matrix, notes=(*notes, *scale_notes)), applied)
 
-    studies = [""] if matrix.studies is None else matrix.studies.unique().tolist()
-    own_transforms = source.transforms if isinstance(source, Cohort) and applied == "none" else {}
-    batches, mappings, norms, shares = [], [], [], []
-    for place, study in enumerate(studies):
+    places, transforms = np.zeros(len(matrix.values), np.intp), {"": matrix.transform}
+    if matrix.studies is not None:
+        places, studies = matrix.studies.factorize()
+        own = source.transforms if applied == "none" else {}
+        transforms = {study: own.get(study, applied) for study in studies}
+    features = pd.Index(matches["feature"].unique())
+    values = matrix.values.to_numpy()[:, matrix.values.columns.get_indexer(features)]
+    joining.refuse_infinite(values, matrix.values.index, features)
+    usable = _blank_the_unusable(values, matrix, places)
+
+    # Of several probes of a gene, the most variable is used.
+    spreads = pd.Series(Moments.of(values).deviations, features)
+    varying = matches.assign(spread=matches["feature"].map(spreads)).dropna()
+    varying = varying.sort_values("spread", kind="stable")
+    chosen = dict(zip(varying["gene"], varying["feature"], strict=True))
+    inputs = replace(
+        inputs,
+        genes=[chosen.get(gene, "") for gene in inputs.genes],
+        signature=[chosen[gene] for gene in inputs.signature if gene in chosen],
+        library=_library(source, matrix, usable, applied),
+    )
+    table = pd.DataFrame(values, columns=features, copy=False).reindex(columns=inputs.genes)
+    return References(matrix, inputs, transforms, table.to_numpy(), places, usable)
+
+
+def adapted(grader: Grader, references: References, has_labels: bool) -> Grader:
+    """Return the grader for the references' laboratory, or for each study of a pool."""
+    if grader.predictor.calibration and not has_labels:
+        raise ValueError(
+            "This model's limits were refitted on one laboratory's labels. Adapt the original "
+            "model, or give labels."
+        )
+    notes = [*references.matrix.notes, *_doubt_references(references)]
+    batches, mappings, norms = [], [], []
+    for place, (study, transform) in enumerate(references.transforms.items()):
         whose = f"The references of '{study}'" if study else "The references"
         rows = references.usable & (references.places == place)
         _refuse_few(rows.sum(), f"{whose} that can be used number only")
         values = references.values if rows.all() else references.values[rows]
         if preprocess.apparent_scale(values) and np.nanmax(grader.profile.means) < 100:
+            when = ", when that study is read" if study else ""
             raise ValueError(
                 f"{whose} are not logarithms, as the model's values were. Give transform='log2' "
-                "for intensities or TPM, or transform='log-cpm' for counts. Each study of a "
-                "pool needs its own, when it is read."
+                f"for intensities or TPM, or transform='log-cpm' for counts{when}."
             )
         mapping = grader.profile.mapping(values)
         mappings.append(mapping)
-        shares.append(grader.profile.left(mapping))
         notes += _what_is_left(grader.profile, mapping, whose)
         measured = ~mapping.absent
         norms.append(Norms.of(values, np.broadcast_to(measured, values.shape), grader.profile))
-        own_transform = own_transforms.get(study, matrix.transform)
-        name = study if len(studies) > 1 else ""
-        batches.append(Batch(name=name, study=study, transform=own_transform, measured=measured))
-
-    n_usable = int(references.usable.sum())
+        name = study if len(references.transforms) > 1 else ""
+        batches.append(Batch(name=name, study=study, transform=transform, measured=measured))
     if not has_labels:
         sentence = (
-            f"The model was adapted without labels. That assumes that the {n_usable} reference "
-            "samples have a mix of grades like the training cohort's. If they do not, the calls "
-            "are shifted. Nothing is promised of its ranges, abstentions or decisions: for that, "
-            "adapt it with labels."
+            "The model was adapted without labels. That assumes that the "
+            f"{references.usable.sum()} reference samples have a mix of grades like the training "
+            "cohort's. If they do not, the calls are shifted. Nothing is promised of its ranges, "
+            "abstentions or decisions: for that, adapt it with labels."
         )
         notes.append(Note(sentence, "adapted-without-labels", hazard=True))
     predictor = with_mapping(grader.predictor, Mappings(tuple(mappings)))
-    local = replace(
+    return replace(
         grader,
-        inputs=inputs,
+        inputs=references.inputs,
         batches=tuple(batches),
         norms=tuple(norms),
         predictor=replace(predictor, calibration=None),
         notes=tuple(notes),
     )
-    weight, agreement = np.min(shares, axis=0).tolist()
-    facts = {
-        "samples": n_usable,
+
+
+def facts(grader: Grader, references: References) -> dict[str, Any]:
+    """Return ``settings["adapted"]``. For a pool, it has the least that is left in any study."""
+    step: Any = grader.predictor.steps[0]
+    weights, agreements = zip(*map(grader.profile.left, step.each), strict=True)
+    return {
+        "samples": int(references.usable.sum()),
         "labelled": 0,
-        "genes": int(min(batch.measured.sum() for batch in batches)),
-        "weight": weight,
-        "agreement": agreement,
+        "genes": int(min(batch.measured.sum() for batch in grader.batches)),
+        "weight": min(weights),
+        "agreement": min(agreements),
         "left_out": int((~references.usable).sum()),
     }
-    return local, references._replace(facts=facts)
 
 
 def _refuse_few(n_samples: int, whose: str) -> None:
@@ -189,32 +211,23 @@ def _apparent_transform(values: np.ndarray, source: str) -> str:
     )
 
 
-def _library(source: Any, references: References, applied: str) -> Library | None:
+def _library(source: Any, matrix: Matrix, usable: np.ndarray, applied: str) -> Library | None:
     """Describe the references' libraries, if they are counts."""
-    matrix = references.matrix
     if applied == "log-cpm":
         reads = sum(np.nan_to_num(np.exp2(row) - 1) for row in matrix.values.to_numpy())
         shares = pd.Series(reads / np.sum(reads), matrix.values.columns)
-        return Library.of(shares, np.asarray(matrix.depths)[references.usable])
+        return Library.of(shares, np.asarray(matrix.depths)[usable])
     if isinstance(source, Cohort) and source.library is not None:
-        return Library.of(source.library, np.asarray(source.depths)[references.usable])
+        return Library.of(source.library, np.asarray(source.depths)[usable])
     return None
 
 
-def _references(inputs: Inputs, matrix: Matrix, matches: pd.DataFrame) -> tuple[Inputs, References]:
-    """Find the usable samples, and each gene's feature: of several probes, the most variable."""
-    features = pd.Index(matches["feature"].unique())
-    values = matrix.values.to_numpy()[:, matrix.values.columns.get_indexer(features)]
-    joining.refuse_infinite(values, matrix.values.index, features)
-    places = np.zeros(len(values), np.intp)
-    if matrix.studies is not None:
-        places = matrix.studies.factorize()[0]
+def _blank_the_unusable(values: np.ndarray, matrix: Matrix, places: np.ndarray) -> np.ndarray:
+    """Tell which samples can be used. In `values`, empty the others and a study's gaps."""
     batches = None if matrix.batches is None else matrix.batches.factorize()[0]
     usable = ~quality.outliers(matrix.values.to_numpy(), batches) & ~is_flat(values)
     if matrix.depths is not None:
         usable &= (matrix.depths > SHALLOW * matrix.depths.median()).to_numpy()
-    if len(features):
-        usable &= ~np.isnan(values).all(1)
     for place in np.unique(places):
         members = places == place
         known = ~np.isnan(values)[members]
@@ -223,16 +236,7 @@ def _references(inputs: Inputs, matrix: Matrix, matches: pd.DataFrame) -> tuple[
         values[np.ix_(members, ~has_gene)] = np.nan
         usable[members] &= known[:, has_gene].sum(1) >= has_gene.sum() / 2
     values[~usable] = np.nan
-
-    spreads = pd.Series(Moments.of(values).deviations, features)
-    varying = matches.assign(spread=matches["feature"].map(spreads)).dropna()
-    varying = varying.sort_values("spread", kind="stable")
-    chosen = dict(zip(varying["gene"], varying["feature"], strict=True))
-    genes = [chosen.get(gene, "") for gene in inputs.genes]
-    signature = [chosen[gene] for gene in inputs.signature if gene in chosen]
-    values = pd.DataFrame(values, columns=features, copy=False).reindex(columns=genes).to_numpy()
-    references = References(matrix, values, places, usable, facts={})
-    return replace(inputs, genes=genes, signature=signature), references
+    return usable
 
 
 def _doubt_references(references: References) -> list[Note]:
@@ -279,7 +283,7 @@ def _what_is_left(profile: Profile, mapping: Mapping, whose: str) -> list[Note]:
         f"{whose} have {present.sum():,} of the model's {counted(len(present), 'gene')}, "
         f"with {weight:.0%} of its weight."
     )
-    if not present.all():
+    if present.any() and not present.all():
         sentence += (
             " The others are predicted from them, for a score that correlates with the whole "
             f"model's at r = {agreement:.2f} at best."

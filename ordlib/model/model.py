@@ -234,11 +234,13 @@ class Model:
         ValueError
             If too little of the model is left, or its score falls as the labels rise.
         """
-        grader, references = adaptation.adapted(
-            self._grader, expression, transform, labels is not None, **layout
-        )
+        references = adaptation.read_references(self._grader, expression, transform, **layout)
+        grader = adaptation.adapted(self._grader, references, has_labels=labels is not None)
         own = grader.batches[0].transform if len(grader.batches) == 1 else "none"
-        settings = self.settings | {"transform": own, "adapted": references.facts}
+        settings = self.settings | {
+            "transform": own,
+            "adapted": adaptation.facts(grader, references),
+        }
         model = replace(self, settings=settings, promises={}, _grader=grader)
         if labels is not None:
             model = model._refitted(references, expression, labels, self._at_home())
@@ -385,7 +387,7 @@ class Model:
             grader.predictor.costs,
             refitted.promises["coverage"],
         )
-        facts = references.facts | {"labelled": int(labelled.sum()), "measured": True}
+        facts = self.settings["adapted"] | {"labelled": int(labelled.sum()), "measured": True}
         seen = Seen.of(matrix.values, labelled, matrix.symbols, grader.inputs, grader.profile)
         return replace(
             self,

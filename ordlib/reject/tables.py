@@ -156,7 +156,8 @@ def _estimates(
 ) -> Iterator[tuple[dict[str, str], NDArray, NDArray]]:
     """Yield each method's name, mean curve and resampled curves."""
     needed = ["classifier", "repeat", "sample", "truth", "prediction", "confidence"]
-    if absent := [column for column in needed if column not in predictions]:
+    absent = [column for column in needed if column not in predictions]
+    if absent:
         raise ValueError(f"The predictions lack the columns {absent}, which rejection curves need.")
     confidence, terms = exact.scored(
         predictions["truth"], predictions["prediction"], predictions["confidence"], costs
