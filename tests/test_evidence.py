@@ -44,7 +44,11 @@ def cohorts():
 
 @pytest.fixture(scope="module")
 def evidence(model, cohorts):
-    rivals = {"gene": {"MKI67": 1, "ESR1": -1}, "column": "ki67", "noise": pd.Series({"ACTB": 1})}
+    rivals = {
+        "gene": {"MKI67": 1, "ESR1": -1, "PGR": -1},
+        "column": "ki67",
+        "noise": pd.Series({"ACTB": 1}),
+    }
     return validate(model, cohorts, rivals=rivals, time="years", event="died")
 
 
@@ -66,7 +70,8 @@ def test_a_rival_is_scored_on_the_same_samples(cohorts, evidence):
     assert rows.loc["concordance minus gene", "value"] == pytest.approx(lead)
     by_column = rows.filter(like="column", axis=0).to_numpy()
     assert rows.filter(like="gene", axis=0).to_numpy() == pytest.approx(by_column)
-    assert evidence.genes_found.loc["oslo", "gene"].tolist() == [1, 2]
+    assert evidence.genes_found.loc["oslo", "gene"].tolist() == [1, 3]
+    assert ["1 of its 3 genes" in note for note in evidence.findings[:2]] == [True, False]
 
 
 def test_hazard_ratios_are_of_the_score_and_the_curves_of_the_middle_grade(cohorts, evidence):
@@ -109,7 +114,7 @@ def test_gaps_are_counted_and_few_events_give_no_number(model):
     cohorts = {"gaps": gaps, "few": few, "bare": ordlib.Cohort(bare.expression, bare.labels)}
     found = validate(model, cohorts, rivals={"Ki": "ki67"}, time="years", event="died")
     assert len(found.follow_up.loc["gaps"]) == 53
-    assert {"follow-up-missing", "too-few-events", "no-follow-up"} < set(codes(found.notes))
+    assert {"follow-up-missing", "too-few-events", "follow-up-absent"} < set(codes(found.notes))
     assert codes(found.notes).count("rival-absent") == 2
     for quantity in ("hazard ratio", "concordance minus Ki"):
         rows = found.table.xs(quantity, level=1)
@@ -201,6 +206,22 @@ def test_a_rival_may_be_words_in_order():
 def test_bad_options_are_refused(model, options, message):
     with pytest.raises(ValueError, match=message):
         validate(model, {"a": laboratory(1, before=-1)}, **options)
+
+
+def test_a_cohort_that_only_tests_a_model_may_have_rare_grades_or_just_one(model, cohorts):
+    oslo = cohorts["oslo"]
+    rare = (oslo.codes < 2) | (np.arange(60) < 6)
+    options = {"rivals": {"Ki": "ki67"}, "time": "years", "event": "died"}
+    for kept, orders in [(rare, True), (oslo.codes == 1, False)]:
+        given = oslo.expression[kept], oslo.labels[kept].astype(int)
+        with pytest.raises(ValueError, match="at least"):
+            ordlib.Cohort(*given)
+        cohort = ordlib.Cohort(*given, sheet=oslo.sheet, for_training=False)
+        found = validate(model, cohort, **options)
+        assert (found.verdict.code != "no-skill") == orders
+        assert found.table.loc["combined", "hazard ratio"].notna().all()
+        with pytest.raises(ValueError, match="at least"):
+            ordlib.train(cohort)
 
 
 def test_bad_cohorts_are_refused(model, cohorts, evidence):

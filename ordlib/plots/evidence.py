@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
 from ordlib._plumbing.text import listing
 from ordlib.plots.style import CHANCE, short_names
@@ -44,6 +44,8 @@ def forest(
     if quantity not in quantities:
         raise ValueError(f"There is no '{quantity}'. Give one of {listing(quantities, 40)}.")
     table = table.xs(quantity, level="quantity")
+    if len(table) == 2:  # The summary of one cohort is that cohort.
+        table = table.iloc[:1]
     ax = ax or plt.subplots(figsize=(6.2, 0.8 + 0.3 * len(table)))[1]
     rows = np.arange(len(table))
     value, low, high = table.to_numpy().T
@@ -56,6 +58,10 @@ def forest(
         ax.axvline(references[0], **CHANCE)
     if quantity.startswith("hazard ratio"):
         ax.set_xscale("log")
+        left, right = ax.get_xlim()
+        steps = (1, 1.5, 2, 3, 5, 7) if right < 20 * left else (1, 3)
+        ax.xaxis.set(major_locator=LogLocator(subs=steps), major_formatter="{x:g}")
+        ax.minorticks_off()
     digits = 3 if quantity.startswith("concordance minus") else 2
     spelt = table.map(f"{{:z.{digits}f}}".format).apply(lambda row: "{} ({} to {})".format(*row), 1)
     figures = ax.secondary_yaxis("right")

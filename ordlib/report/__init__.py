@@ -1,11 +1,11 @@
 """The users' reports, as functions of results.
 
 `answer`, `limits`, `methods` and `save` are those of a study, as in ``00_run_a_study``. The modules
-`grading`, `validation` and `panel` have the same four for notebooks 11, 13 and 15. Each refuses
+`grading`, `evidence` and `panel` have the same four for notebooks 11, 13 and 15. Each refuses
 results of different cohorts. Python decides what is said, and ``templates`` only words it.
 """
 
-from ordlib.report import grading, panel, validation
+from ordlib.report import evidence, grading, panel, validation
 from ordlib.report.cohorts import by_grade, reading, sample_checks
 from ordlib.report.effort import announce, effort
 from ordlib.report.models import decisions
@@ -19,6 +19,7 @@ __all__ = [
     "classifiers",
     "decisions",
     "effort",
+    "evidence",
     "focus",
     "grading",
     "limits",

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ordlib import notes
 from ordlib._plumbing import archive
 from ordlib._plumbing.text import as_list, listing
 from ordlib.cohort import Cohort
-from ordlib.model import Model
+from ordlib.model import Evidence, Model
 from ordlib.model.validation import Validation
 from ordlib.notebook import Run
 from ordlib.notes import Note
@@ -30,12 +31,15 @@ def labelled_samples(cohort: Cohort, given: Any, seed: int) -> np.ndarray:
     return marked
 
 
-def answer(cohort: Cohort, model: Model, check: Validation) -> Markdown:
+def answer(
+    cohort: Cohort, model: Model, check: Validation, evidence: Evidence | None = None
+) -> Markdown:
     """Say whether the model holds in this cohort, and what to beware of.
 
     `cohort` includes any samples whose grades adapted the model, and `check` is of the others.
+    The `evidence` adds what was found of rivals and outcome.
     """
-    _require_same(cohort, model, check)
+    require_same(cohort, model, check)
     return words.render(
         "validation",
         "answer",
@@ -43,13 +47,14 @@ def answer(cohort: Cohort, model: Model, check: Validation) -> Markdown:
         suspects=cohorts.suspect_samples(cohort),
         model=model,
         check=check,
-        cautions=_cautions(cohort, model, check),
+        findings=evidence.findings if evidence else [],
+        cautions=_cautions(cohort, model, check) + further_cautions(evidence),
     )
 
 
 def limits(cohort: Cohort, model: Model, check: Validation) -> Markdown:
     """Say what this validation cannot show."""
-    _require_same(cohort, model, check)
+    require_same(cohort, model, check)
     mixes = [one.by_grade["samples"] for one in (check.home, check) if one is not None]
     return words.render(
         "validation",
@@ -61,10 +66,15 @@ def limits(cohort: Cohort, model: Model, check: Validation) -> Markdown:
 
 
 def methods(
-    cohort: Cohort, model: Model, check: Validation, *, own_reference: bool = False
+    cohort: Cohort,
+    model: Model,
+    check: Validation,
+    evidence: Evidence | None = None,
+    *,
+    own_reference: bool = False,
 ) -> Markdown:
     """Describe what was run, for a paper. With `own_reference`, it was adapted on this cohort."""
-    _require_same(cohort, model, check)
+    require_same(cohort, model, check)
     paragraph = words.render(
         "validation",
         "paragraph",
@@ -74,29 +84,44 @@ def methods(
         counts=check.counts,
         n_labelled=_unscored(cohort, check),
         own_reference=own_reference,
+        evidence=evidence,
         versions=archive.versions(),
     )
     return words.with_references(paragraph)
 
 
 def save(
-    run: Run, cohort: Cohort, model: Model, check: Validation, *, own_reference: bool = False
+    run: Run,
+    cohort: Cohort,
+    model: Model,
+    check: Validation,
+    evidence: Evidence | None = None,
+    *,
+    own_reference: bool = False,
 ) -> None:
     """Write the tables, the methods, any adapted model and ``summary.json`` to a run's folder.
 
     A model that failed here is saved with that verdict, which every later report repeats.
     """
-    paragraph = methods(cohort, model, check, own_reference=own_reference)
-    files = {
+    files = tables(cohort, check) | {
+        "methods.txt": methods(cohort, model, check, evidence, own_reference=own_reference),
         "adapted.model": judged(model, check) if "adapted" in model.settings else None,
+    }
+    found = [*cohort.notes, *check.notes, *_cautions(cohort, model, check)]
+    if evidence:
+        files["evidence.csv"] = evidence.table
+        found += [*evidence.findings, *evidence.notes]
+    export.write(run, files, check.verdict, found, figures=export.figures(check))
+
+
+def tables(cohort: Cohort, check: Validation) -> dict[str, Any]:
+    """Return a validation's tables, by the names of their files."""
+    return {
         "scores.csv": check.scores,
         "calls.csv": check.calls,
         "cutoffs.csv": check.cutoffs,
         "left_out.csv": cohort.left_out,
-        "methods.txt": paragraph,
     }
-    notes = [*cohort.notes, *check.notes, *_cautions(cohort, model, check)]
-    export.write(run, files, check.verdict, notes, figures=export.figures(check))
 
 
 def judged(model: Model, check: Validation) -> Model:
@@ -107,12 +132,19 @@ def judged(model: Model, check: Validation) -> Model:
     return model.with_notes(Note(sentence, "do-not-rely", hazard=True))
 
 
+def further_cautions(evidence: Evidence | None) -> list[Note]:
+    """Return the evidence's hazards, but for the sample checks, which come before any score."""
+    hazards = notes.cautions(evidence.notes if evidence else [])
+    return [note for note in hazards if note.code not in cohorts.SAMPLE_CHECKS]
+
+
 def _unscored(cohort: Cohort, check: Validation) -> int:
     """Count the samples that were kept from the scores since their grades adapted the model."""
     return len(cohort.labels) - check.counts["samples"]
 
 
-def _require_same(cohort: Cohort, model: Model, check: Validation) -> None:
+def require_same(cohort: Cohort, model: Model, check: Validation) -> None:
+    """Refuse a validation that is not of this cohort, less any samples that adapted the model."""
     if not _unscored(cohort, check):
         cohorts.require_same(cohort, validation=check.fingerprint)
         return

@@ -1,7 +1,6 @@
 """The figures of one cohort, each under the name that it has in `Evidence.table`."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ class Figures:
     """One cohort's estimates, all on the samples that the model graded and had not seen."""
 
     def __init__(self, cohort: Cohort, validation: Validation) -> None:
-        if validation.calls is None or validation.fingerprint != cohort.fingerprint():
+        if validation.calls is None or not validation.calls.index.isin(cohort.labels.index).all():
             raise ValueError("Its validation is of other samples. Evaluate the model on it again.")
         self.cohort = cohort
         self.calls = validation.calls.dropna(subset="prediction")
@@ -52,7 +51,7 @@ class Figures:
         difference = estimates.concordance_difference(truth, expected, rival_score, owners)
         own = patients.NOTHING
         if np.isnan(difference[0]):
-            self._note("rival-absent", f"{name} is not measured in enough samples to compare.")
+            self._note("rival-absent", f"Too few samples have a value of {name} to compare it.")
         else:
             own = patients.concordance_interval(truth, rival_score, owners)
         if 0 < known.sum() < len(known):
@@ -65,9 +64,9 @@ class Figures:
         self.rows[f"concordance of {name}"] = own
         self.rows[f"concordance minus {name}"] = difference
 
-    def add_outcome(self, time: Any, event: Any) -> pd.DataFrame:
+    def add_outcome(self, times: pd.Series | None, events: pd.Series | None) -> pd.DataFrame:
         """Add the hazard ratios of the model and its rivals, and return the patients' follow-up."""
-        follow_up = self._follow_up(time, event)
+        follow_up = self._follow_up(times, events)
         scores = {f" of {name}": score for name, score in self.rival_scores.items()}
         for whose, score in ({"": self.calls["score"]} | scores).items():
             rows = follow_up.assign(score=score.reindex(follow_up.index)).dropna(subset="score")
@@ -81,7 +80,7 @@ class Figures:
                     self._note("no-hazard-ratio", f"Cox's model{whose} has no finite estimate.")
             elif len(rows):
                 sentence = (
-                    f"There is no hazard ratio{whose}: it takes {FEWEST_EVENTS} events, and its "
+                    f"There is no hazard ratio{whose}: it takes {FEWEST_EVENTS} events, and the "
                     f"patients had {n_events}."
                 )
                 self._note("too-few-events", sentence)
@@ -96,20 +95,21 @@ class Figures:
         weights = columns.weights_of(name, rival)
         score, found = columns.signature_score(self.cohort, weights)
         self.genes[name] = found, len(weights)
-        sentence = f"It has {found} of the {counted(len(weights), 'gene')} of {name}."
-        handicap = " That handicaps the rival." if 0 < found < len(weights) / 2 else ""
-        self._note("rival-genes", sentence + handicap)
+        if len(weights) > 1:
+            sentence = f"The cohort has {found} of the {len(weights)} genes of {name}."
+            self._note("rival-genes", sentence)
         return score
 
-    def _follow_up(self, time: Any, event: Any) -> pd.DataFrame:
+    def _follow_up(self, times: pd.Series | None, events: pd.Series | None) -> pd.DataFrame:
         """Return a row for each patient with follow-up: that of their first such sample."""
-        times = columns.column(self.cohort, time, "time") if time else None
-        events = columns.column(self.cohort, event, "event") if event else None
         table = self.calls[["truth", "score"]].rename(columns={"truth": "grade"})
         if times is None or events is None:
-            self._note("no-follow-up", "Its sheet has no follow-up, so it has no hazard ratio.")
+            self._note(
+                "follow-up-absent", "The sheet has no follow-up, so there is no hazard ratio."
+            )
             return table.assign(time=np.nan, event=np.nan, half="").iloc[:0]
-        if re.search("censor|alive", fold(event)):
+        event = events.name
+        if re.search("censor|alive", fold(event)) and events.dtype.kind in "biuf":
             sentence = f"In '{event}', 1 or true was read as an event. Reverse it if that is wrong."
             self._note("event-may-be-reversed", sentence, hazard=True)
         table = table.assign(time=columns.times(times), event=columns.events(events))
@@ -131,8 +131,3 @@ def _halves(grades: pd.Series, scores: pd.Series) -> np.ndarray:
     middle = grades.isin(classes[1:-1] if len(classes) > 2 else classes)
     higher = scores > scores.groupby(grades).transform("median")
     return np.where(middle, np.where(higher, "higher", "lower"), "")
-
-
-def named_column(names: str | Mapping[str, str] | None, cohort: str) -> str | None:
-    """Return a cohort's own column, from one name for all or from names by cohort."""
-    return names.get(cohort) if isinstance(names, Mapping) else names

@@ -3,16 +3,16 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import pandas as pd
 
 from ordlib._plumbing import archive, display
 from ordlib._plumbing.text import counted, listing, text
-from ordlib.cohort import Cohort, sheet
+from ordlib.cohort import Cohort
 from ordlib.model.evidence import columns, estimates
-from ordlib.model.evidence.figures import Figures, named_column
+from ordlib.model.evidence.figures import Figures
 from ordlib.model.model import Model
 from ordlib.model.validation import Validation
 from ordlib.notes import Note, cautions, warn
@@ -76,8 +76,6 @@ def validate(
      'concordance of one gene', 'concordance minus one gene']
     """
     model = model if isinstance(model, Model) else Model.load(model)
-    time = time or getattr(cohorts, "time", None)
-    event = event or getattr(cohorts, "event", None)
     cohorts = _by_name(cohorts)
     models, validations = {}, {}
     for name, cohort in cohorts.items():
@@ -85,9 +83,11 @@ def validate(
         with _naming(name), warnings.catch_warnings(action="ignore", category=UserWarning):
             models[name] = model.adapt(cohort)
             validations[name] = models[name].evaluate(cohort)
-    evidence = Evidence.of(validations, cohorts, rivals=rivals, time=time, event=event)
+    evidence = Evidence.of(
+        validations, cohorts, models=models, rivals=rivals, time=time, event=event
+    )
     warn(evidence.notes)
-    return replace(evidence, models=models)
+    return evidence
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -130,29 +130,32 @@ class Evidence:
         validations: Mapping[str, Validation],
         cohorts: Mapping[str, Cohort],
         *,
+        models: Mapping[str, Model] | None = None,
         rivals: Mapping[str, Any] | None = None,
         time: Columns = None,
         event: Columns = None,
     ) -> Self:
         """Do as `validate` with validations of your own, such as of models adapted with labels."""
-        rivals = rivals if rivals is not None else {}
-        _check(cohorts, rivals, time, event)
+        rivals = _checked_rivals(cohorts, rivals)
+        times, events = _columns(cohorts, time, "time"), _columns(cohorts, event, "event")
+        if bool(times) != bool(events):
+            raise ValueError("Follow-up takes both time and event. Give both columns, or neither.")
         rows, genes, follow_up = {}, [], {}
-        notes = _shared_notes(list(validations.values()))
-        shared = list(notes)
+        shared = _shared_notes(list(validations.values()))
+        notes = list(shared)
         for name, cohort in cohorts.items():
             with _naming(name):
                 figures = Figures(cohort, validations[name])
                 for rival, definition in rivals.items():
                     figures.add_rival(rival, definition)
-                if time:
-                    own_columns = named_column(time, name), named_column(event, name)
-                    follow_up[name] = figures.add_outcome(*own_columns)
+                if times:
+                    follow_up[name] = figures.add_outcome(times.get(name), events.get(name))
             rows[name] = pd.DataFrame(figures.rows, COLUMNS).T
             genes += [(name, rival, *counts) for rival, counts in figures.genes.items()]
             found = cautions([*cohort.notes, *validations[name].notes]) + figures.notes
+            prefix = f"{name}: " if len(cohorts) > 1 else ""
             notes += [
-                Note(f"{name}: {note}", note.code, note.hazard, note.samples)
+                Note(prefix + note, note.code, note.hazard, note.samples)
                 for note in dict.fromkeys(found)
                 if note not in shared and note.code != _UNLABELLED.code
             ]
@@ -163,9 +166,9 @@ class Evidence:
             validations=dict(validations),
             rivals=list(rivals),
             genes_found=genes_found.set_index(["cohort", "rival"]),
-            follow_up=pd.concat(follow_up, names=["cohort", "sample"]) if time else None,
+            follow_up=pd.concat(follow_up, names=["cohort", "sample"]) if times else None,
             notes=notes,
-            models={},
+            models=dict(models or {}),
         )
 
     @property
@@ -207,7 +210,8 @@ class Evidence:
                 "rival-unclear": f"Neither the model nor {rival} is clearly the better.",
             }
             subject = "The model's concordance minus the rival's"
-            found += self._finding(f"concordance minus {rival}", 0, claims, subject)
+            caveat = self._handicap(rival)
+            found += self._finding(f"concordance minus {rival}", 0, claims, subject, caveat)
         if self.follow_up is not None:
             claims = {
                 "adds-to-grade": "Within a grade, a higher score means a worse outcome.",
@@ -218,7 +222,18 @@ class Evidence:
             found += self._finding("hazard ratio within grades", 1, claims, subject)
         return found
 
-    def _finding(self, quantity: str, null: int, claims: dict, subject: str) -> list[Note]:
+    def _handicap(self, rival: str) -> str:
+        """Say so if a cohort in which a rival was scored lacks most of its genes."""
+        counts = self.genes_found.query("0 < found < genes / 2")
+        counts = counts[counts.index.get_level_values("rival") == rival]
+        if counts.empty:
+            return ""
+        found, genes = counts.min()
+        return f" But the rival is handicapped: it had as few as {found} of its {genes} genes."
+
+    def _finding(
+        self, quantity: str, null: int, claims: dict[str, str], subject: str, caveat: str = ""
+    ) -> list[Note]:
         """Pick the first claim if the summary is above `null`, the second if below, or the last."""
         rows = self.table.xs(quantity, level="quantity").dropna()
         if rows.empty:
@@ -232,7 +247,7 @@ class Evidence:
             sentence += f", and above {null} in {n_above} of the {len(cohorts)} cohorts"
         elif len(self.validations) > 1:
             sentence += f", in {cohorts.index[0]} alone"
-        return [Note(f"{sentence}.", code)]
+        return [Note(f"{sentence}.{caveat}", code)]
 
     def __repr__(self) -> str:
         order = self.table.loc[COMBINED].loc["concordance", "value"]
@@ -245,7 +260,7 @@ class Evidence:
         return display.card(title, table=self.table.loc[COMBINED], notes=notes)
 
 
-def _by_name(cohorts: Any) -> dict[str, Cohort]:
+def _by_name(cohorts: Any) -> Mapping[str, Cohort]:
     if isinstance(cohorts, Cohort):
         studies = cohorts.studies
         if studies is None:
@@ -254,31 +269,41 @@ def _by_name(cohorts: Any) -> dict[str, Cohort]:
     given = list(cohorts.values()) if isinstance(cohorts, Mapping) else []
     if not given or not all(isinstance(cohort, Cohort) for cohort in given):
         raise ValueError('Give the cohorts by name, as in {"oslo": one, "lund": other}.')
-    return dict(cohorts)
-
-
-def _check(cohorts: Mapping[str, Cohort], rivals: Any, time: Columns, event: Columns) -> None:
-    """Refuse a column that no cohort has, since that is a slip and not a gap in one sheet."""
     if COMBINED in cohorts:
         raise ValueError(f"'{COMBINED}' is the name of the summary. Give that cohort another.")
-    if not isinstance(rivals, Mapping):
+    return cohorts
+
+
+def _checked_rivals(cohorts: Mapping[str, Cohort], rivals: Any) -> Mapping[str, Any]:
+    if not isinstance(rivals, Mapping | None):
         raise ValueError('Give the rivals by name, as in {"Ki-67": "ki67", "GGI": weights}.')
-    if bool(time) != bool(event):
-        raise ValueError("Follow-up takes both time and event. Give both columns, or neither.")
-    named = [("rivals", rival) for rival in rivals.values() if isinstance(rival, str)]
-    for argument, names in [*named, ("time", time), ("event", event)]:
-        if isinstance(names, Mapping):
-            for name, own in names.items():
-                if name not in cohorts:
-                    raise ValueError(f"{argument} names '{name}', which is none of the cohorts.")
-                with _naming(name):
-                    sheet.column(cohorts[name].sheet, own, argument)
-        elif names and all(
-            columns.column(one, names, argument) is None for one in cohorts.values()
-        ):
-            headings = dict.fromkeys(text(name) for one in cohorts.values() for name in one.sheet)
-            has = f"They have {listing(headings, 30)}" if headings else "Give them sample sheets"
-            raise ValueError(f"{argument} names the column '{names}', which no cohort has. {has}.")
+    for rival in (rivals or {}).values():
+        if isinstance(rival, str):
+            _columns(cohorts, rival, "rivals")
+    return rivals or {}
+
+
+def _columns(cohorts: Mapping[str, Cohort], given: Columns, argument: str) -> dict[str, pd.Series]:
+    """Return the column of each cohort that has it. If none has, its name is a slip.
+
+    A table of studies names columns too, which come before one name for all.
+    """
+    own = getattr(cohorts, argument, {})
+    if isinstance(given, Mapping):
+        names = own | dict(given)
+    else:
+        names = dict.fromkeys(cohorts, given) | own if given else own
+    unknown = [name for name in names if name not in cohorts]
+    if unknown:
+        raise ValueError(f"{argument} names {listing(unknown)}, which is none of the cohorts.")
+    found = {name: columns.column(cohorts[name], names[name], argument) for name in names}
+    found = {name: cells for name, cells in found.items() if cells is not None}
+    if names and not found:
+        headings = dict.fromkeys(text(name) for one in cohorts.values() for name in one.sheet)
+        has = f"They have {listing(headings, 30)}" if headings else "Give them sample sheets"
+        wanted = listing(dict.fromkeys(names.values()))
+        raise ValueError(f"{argument} names the column {wanted}, which no cohort has. {has}.")
+    return found
 
 
 def _shared_notes(validations: list[Validation]) -> list[Note]:
