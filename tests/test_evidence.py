@@ -116,6 +116,7 @@ def test_gaps_are_counted_and_few_events_give_no_number(model):
     assert len(found.follow_up.loc["gaps"]) == 53
     assert {"follow-up-missing", "too-few-events", "follow-up-absent"} < set(codes(found.notes))
     assert codes(found.notes).count("rival-absent") == 2
+    assert [note.endswith("in gaps alone.") for note in found.findings] == [True, True]
     for quantity in ("hazard ratio", "concordance minus Ki"):
         rows = found.table.xs(quantity, level=1)
         assert rows.loc[["few", "bare"]].isna().all(axis=None)
@@ -186,9 +187,10 @@ def test_unclear_events_are_asked_about(cells):
         columns.events(pd.Series(cells, name="status"))
 
 
-def test_a_rival_may_be_words_in_order():
+def test_a_rival_may_be_words_in_order_or_percentages():
     score = columns.column_score(pd.Series(["high", "low", None, "medium"]))
     assert score.fillna(-1).tolist() == [2, 0, -1, 1]
+    assert columns.column_score(pd.Series(["20%", "5 %"])).tolist() == [20, 5]
 
 
 @pytest.mark.parametrize(

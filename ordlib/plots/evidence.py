@@ -116,9 +116,10 @@ def _kaplan_meier(ax: Axes, patients: pd.DataFrame) -> None:
         ax.step(*steps, where="post", color=colour, label=f"{half} score")
         censored = own.loc[own["event"] == 0, "time"]
         ax.plot(censored, free[times.searchsorted(censored, "right") - 1], "|", color=colour, ms=4)
-        style = {"color": colour, "ha": "center", "transform": ax.get_xaxis_transform()}
+        under = ax.get_xaxis_transform()
         for tick in ticks:
-            ax.text(tick, -0.42 - 0.1 * line, str((own["time"] >= tick).sum()), **style)
+            at_risk = str((own["time"] >= tick).sum())
+            ax.text(tick, -0.42 - 0.1 * line, at_risk, color=colour, ha="center", transform=under)
         ax.legend(loc="lower left")
     ax.text(0, -0.32, "At risk", transform=ax.transAxes)
     ax.set(xlabel="Time, in the sheet's unit", ylabel="Free of the event", xticks=ticks)

@@ -146,5 +146,13 @@ def _dots(ax: Axes, points: np.ndarray, kinds: pd.Series, colours: list[str], sh
         dots.append(ax.scatter(across, up, 16, color=colour, marker=shape, linewidths=0))
     if len(names) <= _MOST_NAMED_LEVELS:
         columns = int(np.clip(24 // (max(map(len, names)) + 2), 2, 6))
-        place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": columns}
-        ax.legend(dots, names, title=kinds.name, columnspacing=0.6, handletextpad=0, **place)
+        ax.legend(
+            dots,
+            names,
+            title=kinds.name,
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            ncols=columns,
+            columnspacing=0.6,
+            handletextpad=0,
+        )

@@ -11,13 +11,14 @@ import pandas as pd
 
 from ordlib._plumbing import archive
 from ordlib.cohort import Cohort
-from ordlib.model import Evidence, Model
+from ordlib.model import Evidence, Model, Validation
 from ordlib.notebook import Run
 from ordlib.notes import Note
 from ordlib.report import cohorts, export, validation, words
 from ordlib.report.words import Markdown
 
 Data = Cohort | Mapping[str, Cohort]
+Result = tuple[Cohort, Model, Validation]
 _TOPICS = {"rival": ("rival-",), "outcome": ("follow-up-", "too-few-events", "no-hazard-ratio")}
 
 
@@ -60,8 +61,7 @@ def limits(data: Data, evidence: Evidence) -> Markdown:
     results = _results(data, evidence)
     if len(results) == 1:
         return validation.limits(*_only(results))
-    checks = list(evidence.validations.items())
-    checks.insert(0, ("training", checks[0][1].home))
+    checks = [("training", _only(results)[2].home), *evidence.validations.items()]
     sizes = [(name, check.by_grade["samples"]) for name, check in checks if check is not None]
     return words.render(
         "validation",
@@ -106,7 +106,7 @@ def save(run: Run, data: Data, model: Model, evidence: Evidence, *, own_referenc
     export.write(run, files, evidence.verdict, found, figures=combined, cohorts=by_name)
 
 
-def _results(data: Data, evidence: Evidence) -> dict[str, Any]:
+def _results(data: Data, evidence: Evidence) -> dict[str, Result]:
     """Return each cohort with its model and its validation, or refuse those of other samples."""
     names = list(evidence.validations)
     named = {names[0]: data} if isinstance(data, Cohort) else data
@@ -120,11 +120,11 @@ def _results(data: Data, evidence: Evidence) -> dict[str, Any]:
     return results
 
 
-def _only(results: dict[str, Any]) -> Any:
+def _only(results: dict[str, Result]) -> Result:
     return next(iter(results.values()))
 
 
-def _cautions(results: dict[str, Any], evidence: Evidence) -> list[Note]:
+def _cautions(results: dict[str, Result], evidence: Evidence) -> list[Note]:
     """Return the cautions that hold for all cohorts, and then each cohort's own."""
     found = [note for note in _only(results)[1].notes if note.code == "confounded"]
     found += validation.further_cautions(evidence)

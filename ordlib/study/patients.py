@@ -21,7 +21,9 @@ Interval = tuple[float, float, float]
 COLUMNS = ["value", "low", "high"]
 # In cross-validation a patient also trains the fits that call the others, which adds variance.
 CROSS_VALIDATED = 1.25
-_ROUNDS, _DRAWS = 20, 100
+# The bootstrap draws its weights in rounds, each on another repeat.
+_ROUNDS = 20
+_DRAWS = 100
 NOTHING = np.nan, np.nan, np.nan
 
 
@@ -37,7 +39,8 @@ def proportion(
     hits, among = np.broadcast_arrays(np.atleast_2d(hits), True if among is None else among)
     if not among.any():
         return NOTHING
-    value, n_patients = float(hits[among].mean()), _patients(among, groups) / inflation
+    value = float(hits[among].mean())
+    n_patients = _patients(among, groups) / inflation
     low, high = proportion_confint(value * n_patients, n_patients, method="wilson")
     return value, min(float(low), value), max(float(high), value)
 
@@ -51,18 +54,22 @@ def cutoffs(
     cross_validated: bool = False,
 ) -> pd.DataFrame:
     """Return the table of `ordlib.Study.cutoffs`. What has no samples to count is NaN."""
-    inflation, rows = CROSS_VALIDATED if cross_validated else 1, []
+    inflation = CROSS_VALIDATED if cross_validated else 1
+    rows = []
     for cut in range(1, len(classes)):
-        ill, called = truth >= cut, calls >= cut
+        ill = truth >= cut
+        called = calls >= cut
         # Odds tell apart probabilities that round to 1.
         with np.errstate(divide="ignore"):
             below, above = (np.log(part.sum(-1)) for part in np.split(probabilities, [cut], -1))
+        found = {"auroc": _auroc(ill, above - below, groups, inflation)}
         among = {"sensitivity": ill, "specificity": ~ill, "ppv": called, "npv": ~called}
-        found = {"auroc": _auroc(ill, above - below, groups, inflation)} | {
-            name: proportion(ill == called, groups, own, inflation) for name, own in among.items()
-        }
-        ends = "", "_low", "_high"
-        rows.append({name + end: found[name][i] for name in found for i, end in enumerate(ends)})
+        for name, members in among.items():
+            found[name] = proportion(ill == called, groups, members, inflation)
+        row: dict[str, float] = {}
+        for name, (value, low, high) in found.items():
+            row |= {name: value, f"{name}_low": low, f"{name}_high": high}
+        rows.append(row)
     return pd.DataFrame(rows, pd.Index(classes[1:], name="grade"))
 
 
@@ -86,16 +93,19 @@ def scores(
     """
     calls = np.atleast_2d(calls)
     probabilities = probabilities.reshape(*calls.shape, -1)
-    n_classes, of_calls = probabilities.shape[-1], measures.of_confusion(costs)
+    n_classes = probabilities.shape[-1]
+    of_calls = measures.of_confusion(costs)
     patient = np.arange(len(truth)) if groups is None else pd.factorize(groups)[0]
-    size, present = len(truth) / (patient.max() + 1), np.bincount(truth, None, n_classes) > 0
+    n_patients = patient.max() + 1
+    present = np.bincount(truth, minlength=n_classes) > 0
     right = np.eye(n_classes)
     wrong = (1 - right) / (n_classes - 1)
     wrong_loss = measures.mae(present[:, None] * wrong) / (n_classes - 1)
 
     def measured(name: str, repeat: int, weights: np.ndarray, imagined: np.ndarray) -> Any:
         """Score each row of weights twice: with the imagined patient wrong, and right."""
-        extra, total = imagined.sum(1), weights.sum(1) + imagined.sum(1)
+        extra = imagined.sum(1)
+        total = weights.sum(1) + extra
         if name in of_calls:
             counts = weights @ np.eye(n_classes**2)[truth * n_classes + calls[repeat]]
             counts = counts.reshape(-1, n_classes, n_classes)
@@ -109,15 +119,19 @@ def scores(
         return value * real_pairs, 1 - (1 - value) * real_pairs
 
     names = names or [*of_calls, PROBABILISTIC, "concordance"]
-    generator, draws = np.random.default_rng(0), []
+    generator = np.random.default_rng(0)
+    draws = []
     for number in range(_ROUNDS):
-        weights = generator.exponential(size=(_DRAWS, patient.max() + 1))[:, patient]
-        imagined = size * generator.gamma(present / present.sum(), size=(_DRAWS, n_classes))
+        weights = generator.exponential(size=(_DRAWS, n_patients))[:, patient]
+        imagined = generator.gamma(present / present.sum(), size=(_DRAWS, n_classes))
+        imagined *= len(truth) / n_patients
         draws.append([measured(name, number % len(calls), weights, imagined) for name in names])
-    rows, as_seen = {}, (np.ones((1, len(truth))), np.zeros((1, n_classes)))
+    as_seen = np.ones((1, len(truth))), np.zeros((1, n_classes))
+    rows = {}
     for name, ends in zip(names, np.concatenate(draws, axis=-1), strict=True):
         value = np.mean([measured(name, repeat, *as_seen) for repeat in range(len(calls))])
-        low, high = np.quantile(ends, 0.025, axis=1).min(), np.quantile(ends, 0.975, axis=1).max()
+        low = np.quantile(ends, 0.025, axis=1).min()
+        high = np.quantile(ends, 0.975, axis=1).max()
         rows[name] = float(value), min(low, value), max(high, value)
     rows |= {name: proportion(hits, groups) for name, hits in (shares or {}).items()}
     return pd.DataFrame.from_dict(rows, "index", columns=COLUMNS).rename_axis("measure")

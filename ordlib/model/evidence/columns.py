@@ -55,7 +55,7 @@ def signature_score(cohort: Cohort, weights: pd.Series) -> tuple[pd.Series, int]
 
 def column_score(cells: pd.Series) -> pd.Series:
     """Return a column as numbers: its own, or the places of ordered words such as low and high."""
-    numbers = _numbers(cells)
+    numbers = _numbers(cells.replace(r"\s*%$", "", regex=True))  # As Ki-67 is written.
     if numbers.count() == cells.count():
         return numbers
     try:

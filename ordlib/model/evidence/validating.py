@@ -165,7 +165,7 @@ class Evidence:
             table=pd.concat(rows, names=["cohort", "quantity"]),
             validations=dict(validations),
             rivals=list(rivals),
-            genes_found=genes_found.set_index(["cohort", "rival"]),
+            genes_found=genes_found.set_index(["cohort", "rival"]).astype(int),
             follow_up=pd.concat(follow_up, names=["cohort", "sample"]) if times else None,
             notes=notes,
             models=dict(models or {}),
