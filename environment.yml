@@ -39,5 +39,5 @@ dependencies:
   - pip
   - pip:
       - python-calamine>=0.4
-      - rdata>=1.0
+      - rdata>=1.1,<2
       - -e .
