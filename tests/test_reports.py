@@ -21,7 +21,11 @@ FILES = {"expression": "matrix.csv", "samples": "sheet.csv", "label": "stage"}
 STUDY = FILES | {"classifiers": "NB,OPC", "rankings": "basic", "final": "OPC", "repeats": 2}
 STUDY |= {"inner_folds": 2, "permutations": 0, "n_jobs": 1}
 PANEL = {"max_features": 3, "sizes": "1", "shares": "0.6", "repeats": 2, "n_jobs": 1}
-UNDRAWN = "run.show = lambda *_, **__: __import__('matplotlib').pyplot.close()"
+UNDRAWN = """
+from unittest.mock import MagicMock
+plots, plt, run.show = MagicMock(), MagicMock(), MagicMock()
+plt.subplots.return_value = MagicMock(), (MagicMock(), MagicMock())
+"""
 
 
 class Lab:
@@ -201,6 +205,9 @@ def test_samples_from_elsewhere_are_doubted_without_python(lab, trained):
     found = summary(lab.report("11", model=str(trained), expression="shifted.csv"))
     assert found["verdict"]["code"] == "do-not-rely"
     assert "shifted" in found["codes"]
+    lab.shown = ""
+    lab.cell("grading.answer(grader, calls)")
+    assert "laboratory" in lab.shown
     assert not re.search(r"model\.adapt|amae|=True", lab.shown)
 
 

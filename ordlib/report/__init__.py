@@ -1,7 +1,7 @@
 """The users' reports, as functions of results.
 
 `answer`, `limits`, `methods` and `save` are those of a study, as in ``00_run_a_study``. The modules
-`grading`, `evidence` and `panel` have the same four for notebooks 11, 13 and 15. Each refuses
+`grading`, `evidence` and `panel` have their like for notebooks 11, 13 and 15. Each refuses
 results of different cohorts. Python decides what is said, and ``templates`` only words it.
 """
 
@@ -11,8 +11,10 @@ from ordlib.report.effort import announce, effort
 from ordlib.report.models import decisions
 from ordlib.report.study import answer, focus, limits, methods, save
 from ordlib.report.tables import classifiers, table
+from ordlib.report.words import MEASURES
 
 __all__ = [
+    "MEASURES",
     "announce",
     "answer",
     "by_grade",

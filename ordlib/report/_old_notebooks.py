@@ -213,7 +213,7 @@ def _of_panel(run: Run, data: Any, model: Any, added: Any, draws: Any, **rest: A
     results = data, model, rest["studies"], rest["everything"], added
     parts = _of_check(data, model, model.cross_validation) | {
         "answer": lambda: panel.answer(*results),
-        "limits": lambda: panel.limits(data, model),
+        "limits": lambda: report.limits(data, model),
         "methods": lambda: panel.methods(*results, draws),
         "save": lambda: panel.save(run, *results, draws),
         "sizes": lambda: report.table(

@@ -152,13 +152,6 @@ def gain(added: pd.DataFrame | None) -> Note | None:
     return Note(f"The genes do not clearly add to {columns}.", "no-clear-gain")
 
 
-def limits(cohort: Cohort, model: Model) -> Markdown:
-    """Say what the results cannot show, and which columns of the sheet may pass for the grade."""
-    cohorts.require_same(cohort, model=model.settings["fingerprint"])
-    facts = cohorts.limits(cohort, models.cross_validation(model), trained=True)
-    return words.render("panel", "limits", facts=facts)
-
-
 def methods(
     cohort: Cohort,
     model: Model,

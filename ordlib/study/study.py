@@ -50,6 +50,7 @@ class Study:
     ) -> None:
         self._record = record
         self._scoring = Scoring(record, settings["costs"], held_out=bool(settings.get("hold_out")))
+        self._leaderboards: dict[str, pd.DataFrame] = {}
         self.settings = settings
         self.versions = versions
         self.fingerprint = fingerprint
@@ -172,14 +173,9 @@ class Study:
         >>> study.leaderboard()["beats_chance"].tolist(), study.verdict().code
         ([True, True], 'beats-chance')
         """
-        keys = ["classifier", "ranking"]
-        tests = self.against_chance(chance_measure(measure))
-        table = self.summary(measure).assign(baseline=self._scoring.no_skill(measure))
-        table = table.merge(tests[[*keys, "p", "p_holm"]], how="left")
-        table["beats_chance"] = table["p_holm"] < inference.LEVEL
-        table = table.join(self.scores().drop(columns="repeat").groupby(keys).mean(), keys)
-        merit = measures.direction(measure) * table["mean"].to_numpy().round(12)
-        return table.iloc[np.argsort(-merit, kind="stable")].reset_index(drop=True)
+        if measure not in self._leaderboards:  # A report asks for it again and again.
+            self._leaderboards[measure] = self._ranked(measure)
+        return self._leaderboards[measure].copy()
 
     def verdict(self, measure: str = "balanced_accuracy") -> Note:
         """Say whether any classifier beats chance, allowing for the number that were tried.
@@ -420,6 +416,16 @@ class Study:
         with archive.refusing_damage(path, "Study"):
             record = Record(**header["record"] | arrays)
             return cls(record, header["settings"], header["versions"], header["fingerprint"])
+
+    def _ranked(self, measure: str) -> pd.DataFrame:
+        keys = ["classifier", "ranking"]
+        tests = self.against_chance(chance_measure(measure))
+        table = self.summary(measure).assign(baseline=self._scoring.no_skill(measure))
+        table = table.merge(tests[[*keys, "p", "p_holm"]], how="left")
+        table["beats_chance"] = table["p_holm"] < inference.LEVEL
+        table = table.join(self.scores().drop(columns="repeat").groupby(keys).mean(), keys)
+        merit = measures.direction(measure) * table["mean"].to_numpy().round(12)
+        return table.iloc[np.argsort(-merit, kind="stable")].reset_index(drop=True)
 
     def _grouped(self) -> pd.DataFrame:
         return self.predictions.assign(group=np.resize(self._record.groups, len(self.predictions)))
