@@ -231,7 +231,7 @@ def test_a_table_joins_intervals_and_keeps_text_as_text(model):
     frame = frame.assign(auroc_low=0.7, auroc_high=0.9, p_holm=1e-9)
     cells = re.findall(r"<t[hd] [^>]*>(.*?)</t[hd]>", report.table(frame, n="Count").data)
     assert cells[:5] == ["&lt;i&gt;", "Count", "AUROC", "PPV", "p, adjusted"]
-    assert cells[5:8] == ["&lt;b&gt;$", "1,200", "0.81<br><small>0.70 to 0.90</small>"]
+    assert cells[5:8] == ["&lt;b&gt;$", "1,200", "0.81<br><small>0.70–0.90</small>"]
     assert cells[8:] == ["–", "&lt; 0.001"]
     assert "amae" not in report.table(model.cross_validation.scores).data
 

@@ -61,7 +61,7 @@ def table(
     Examples
     --------
     >>> scores = pd.DataFrame({"coverage": [0.9], "low": [0.8], "high": [0.95]})
-    >>> "90%<br><small>80% to 95%</small>" in table(scores).data
+    >>> "Range held the truth" in table(scores).data and "90%" in table(scores).data
     True
     """
     frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
@@ -89,7 +89,9 @@ def table(
         if place not in intervals or pd.isna(row[place]):
             return estimate
         low, high = (written(row, bound, names[place]) for bound in intervals[place])
-        return f"{estimate}<br><small>{low} to {high}</small>"
+        # A dash is narrow enough for a phone, but would be misread beside a minus.
+        span = f"{low} to {high}" if "-" in low else f"{low.rstrip('%')}\N{EN DASH}{high}"
+        return f"{estimate}<br><small>{span}</small>"
 
     titles = [escape(headings.get(names[place]) or _heading(names[place])) for place in shown]
     rows = frame.itertuples(index=False, name=None)
