@@ -222,6 +222,22 @@ def test_grading_with_a_reference_adapts_and_says_what_it_assumes(lab, trained):
     assert calls["score"].tolist() == pytest.approx(expected["score"].tolist())
 
 
+def test_a_ready_grader_adapts_on_the_users_file_whatever_its_scale(lab):
+    logs = pd.read_csv(ROOT / "data" / "examples" / "new_tumours.csv", index_col=0)
+    logs.to_csv(lab.project / "logs.csv")
+    (2**logs).round(2).to_csv(lab.project / "raw.csv")
+    logs.iloc[:, :9].to_csv(lab.project / "nine.csv")
+    folders = [
+        lab.report("11", model="breast_grade", expression=f"{n}.csv") for n in ("logs", "raw")
+    ]
+    assert "GSE3494" in lab.shown
+    assert "adapted-without-labels" in summary(folders[0])["codes"]
+    one, other = (pd.read_csv(folder / "calls.csv")["score"] for folder in folders)
+    assert one.corr(other) > 0.99
+    assert lab.run_all("11", model="breast_grade", expression="nine.csv") is None
+    assert len(lab.errors) == 1
+
+
 @pytest.mark.parametrize("labelled", [0, 20])
 def test_a_validation_scores_no_sample_whose_grade_it_used(lab, trained, labelled):
     theirs = {"expression": "theirs.csv", "samples": "their_sheet.csv", "label": "stage"}

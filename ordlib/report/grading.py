@@ -71,7 +71,8 @@ def own_figures(model: Model) -> Validation | None:
 
 def about(model: Model, calls: pd.DataFrame) -> Markdown:
     """Describe the model, with a ready grader's card, and say how the samples were read."""
-    found = [note for note in _found(calls) if not note.hazard]
+    stated = _cautions(model, calls)
+    found = [note for note in dict.fromkeys([*model.notes, *_found(calls)]) if note not in stated]
     return words.render("grading", "about", model=model, found=found)
 
 
@@ -102,7 +103,7 @@ def save(run: Run, model: Model, calls: pd.DataFrame, *, own_reference: bool = F
     }
     kept = calls.loc[~calls["abstain"], "prediction"].value_counts(sort=False)
     figures = _counts(calls) | {"by_grade": kept.to_dict()}
-    notes = [*_cautions(model, calls), *_found(calls)]
+    notes = [*_cautions(model, calls), *model.notes, *_found(calls)]
     export.write(run, files, verdict(model, calls), notes, figures=figures)
 
 
@@ -127,6 +128,7 @@ def _tested_here(model: Model) -> bool:
 
 
 def _cautions(model: Model, calls: pd.DataFrame) -> list[Note]:
+    found = cautions([*model.notes, *_found(calls)])
+    found += [note for note in model.notes if note.code == "confounded"]
     check = own_figures(model)
-    doubts = [] if check is None else models.doubts(check, model.notes)
-    return [*model.cautions, *cautions(_found(calls)), *model.notes, *doubts]
+    return found if check is None else found + models.doubts(check, found)

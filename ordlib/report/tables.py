@@ -89,8 +89,9 @@ def table(
         if place not in intervals or pd.isna(row[place]):
             return estimate
         low, high = (written(row, bound, names[place]) for bound in intervals[place])
-        # A dash is narrow enough for a phone, but would be misread beside a minus.
-        span = f"{low} to {high}" if "-" in low else f"{low.rstrip('%')}\N{EN DASH}{high}"
+        # A dash is narrow enough for a phone, but would be misread beside a sign.
+        unsigned = low[0].isdigit() and high[0].isdigit()
+        span = f"{low.rstrip('%')}\N{EN DASH}{high}" if unsigned else f"{low} to {high}"
         return f"{estimate}<br><small>{span}</small>"
 
     titles = [escape(headings.get(names[place]) or _heading(names[place])) for place in shown]
