@@ -222,13 +222,16 @@ def test_grading_with_a_reference_adapts_and_says_what_it_assumes(lab, trained):
     assert calls["score"].tolist() == pytest.approx(expected["score"].tolist())
 
 
-def test_a_ready_grader_adapts_on_the_users_file_whatever_its_scale(lab):
+def test_a_ready_grader_adapts_on_the_users_file_or_asks_for_its_scale(lab):
     logs = pd.read_csv(ROOT / "data" / "examples" / "new_tumours.csv", index_col=0)
     logs.to_csv(lab.project / "logs.csv")
     (2**logs).round(2).to_csv(lab.project / "raw.csv")
     logs.iloc[:, :9].to_csv(lab.project / "nine.csv")
+    assert lab.run_all("11", model="breast_grade", expression="raw.csv") is None
+    assert "transform='log2'" in lab.errors[0]
     folders = [
-        lab.report("11", model="breast_grade", expression=f"{n}.csv") for n in ("logs", "raw")
+        lab.report("11", model="breast_grade", expression="logs.csv"),
+        lab.report("11", model="breast_grade", expression="raw.csv", transform="log2"),
     ]
     assert "GSE3494" in lab.shown
     assert "adapted-without-labels" in summary(folders[0])["codes"]
