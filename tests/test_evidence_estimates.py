@@ -64,7 +64,7 @@ def test_the_curves_and_the_numbers_at_risk_are_those_of_survfit():
         assert lines[f"{name} score"] == pytest.approx(rows[["time", "free"]].to_numpy())
     at_risk = pd.read_csv(FOLDER / "at_risk.csv")
     counts = [text for text in ax.texts if text.get_text().isdigit()]
-    drawn = [int(text.get_text()) for text in counts if text.get_position()[0] in (0, 5, 10)]
+    drawn = [int(text.get_text()) for text in counts if text.xy[0] in (0, 5, 10)]
     assert drawn == at_risk["at_risk"].tolist()
 
 

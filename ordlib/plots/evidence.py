@@ -1,5 +1,6 @@
 """Pictures of `ordlib.validate`'s evidence: a forest plot, and Kaplan-Meier curves."""
 
+from functools import partial
 from typing import Protocol
 
 import matplotlib.pyplot as plt
@@ -94,17 +95,23 @@ def survival(evidence: Evidence) -> Figure:
     for place, (name, patients) in enumerate(cohorts, start=1):
         ax = figure.add_subplot(n_rows, n_columns, place)
         middle = patients[patients["half"] != ""]
-        grades = ", ".join(map(str, middle["grade"].sort_values().unique())) or "none"
+        grades = ", ".join(map(str, middle["grade"].sort_values().unique()))
         _kaplan_meier(ax, middle)
-        ax.set_title(f"{short_names([name])[0]}: grade {grades}")
+        ax.set_title(
+            f"{short_names([name])[0]}: {f'grade {grades}' if grades else 'no middle grade'}"
+        )
     return figure
 
 
 def _kaplan_meier(ax: Axes, patients: pd.DataFrame) -> None:
     from statsmodels.duration.survfunc import SurvfuncRight  # Slow to import.
 
-    end = max(1e-9, patients["time"].max())
+    if patients.empty:
+        ax.set_axis_off()
+        return
+    end = patients["time"].max()
     ticks = [tick for tick in MaxNLocator(6).tick_values(0, end) if 0 <= tick <= end]
+    below = partial(ax.annotate, xycoords=("data", "axes fraction"), textcoords="offset points")
     for line, (half, colour) in enumerate(_HALVES.items()):
         own = patients[patients["half"] == half]
         if own.empty:
@@ -116,12 +123,11 @@ def _kaplan_meier(ax: Axes, patients: pd.DataFrame) -> None:
         ax.step(*steps, where="post", color=colour, label=f"{half} score")
         censored = own.loc[own["event"] == 0, "time"]
         ax.plot(censored, free[times.searchsorted(censored, "right") - 1], "|", color=colour, ms=4)
-        under = ax.get_xaxis_transform()
         for tick in ticks:
             at_risk = str((own["time"] >= tick).sum())
-            ax.text(tick, -0.42 - 0.1 * line, at_risk, color=colour, ha="center", transform=under)
-        ax.legend(loc="lower left")
-    ax.text(0, -0.32, "At risk", transform=ax.transAxes)
+            below(at_risk, (tick, 0), (0, -56 - 12 * line), color=colour, ha="center")
+    below("At risk", (0, 0), (-8, -44))
+    ax.legend()
     ax.set(xlabel="Time, in the sheet's unit", ylabel="Free of the event", xticks=ticks)
     ax.set_ylim(0, 1.03)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
