@@ -99,6 +99,17 @@ class Auto(CalibratedRidge):
     support_, signature_ : numpy.ndarray
         The features that are read; and up to 50 of them, by falling effect per standard deviation.
 
+    Notes
+    -----
+    Each regression weights the genes by a power (0 to 8) of their correlation with the grade, at
+    one of four penalties. Most also damp genes that hardly vary, by s / (s + m), where s is the
+    gene's standard deviation and m the median of those.
+
+    For speed, a regression drops genes with under 2% of its largest weight, and takes those under
+    5% to be uncorrelated between samples. The large matrix products are in single precision, so
+    probabilities can differ between processors in the fifth decimal. Which genes take part is
+    decided in double precision.
+
     Examples
     --------
     >>> y = np.repeat([0, 1, 2], 20)

@@ -33,7 +33,7 @@ class ElasticNetOdds(CumulativeLogit):
         Above 0, and at most 1 (the lasso). Lower values keep more of a set of correlated genes.
     n_alphas, smallest : int, float
         The number of penalties, from the least that keeps no feature down to `smallest` times
-        that. They are tried in that order, until the held-out likelihood has stopped improving.
+        that. They are tried in that order, until the penalty is under 0.4 of the best so far.
     inner_folds : int
         The folds that choose among them.
     standardize : bool

@@ -17,10 +17,13 @@ DEFAULT_SIZE = 10
 class Panel(CalibratedRidge):
     """A weighted sum of the genes most correlated with the grade, calibrated (PANEL).
 
-    Genes that hardly vary are damped in that choice, so all must be in like units. The weights
-    come from a heavy ridge regression, which keeps correlated genes from cancelling each other.
+    Genes that hardly vary are damped in that choice, as in `Auto`, so all must be in like units.
+    Their clipped z-scores are weighed by a ridge regression with a penalty of n, the number of
+    samples. A lighter one would let correlated genes take opposite signs.
+
     Inner folds each choose and weigh genes afresh, and a proportional-odds model on their held-out
-    scores gives the probabilities. The call is made as by `Auto`.
+    scores gives the probabilities. These thus allow for the luck in the choice of genes. The call
+    is made as by `Auto`.
 
     Parameters
     ----------

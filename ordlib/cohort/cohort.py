@@ -219,7 +219,7 @@ class Cohort:
         """Tell which samples are unlike all the others, and which seem to be there twice.
 
         Only the values are used, and each sample is judged within its batch. A subset keeps what
-        was found in the whole cohort. ``docs/cohorts.md`` has the methods.
+        was found in the whole cohort. ``docs/cohorts.md`` says how well the checks work.
 
         Returns
         -------
@@ -227,6 +227,20 @@ class Cohort:
             By sample: its ``distance`` from the others, which is 1 for a typical one; whether it
             is an ``outlier``; and ``duplicate_of``, the first sample with nearly the same values,
             which is missing if there is none or if both are of one named patient.
+
+        Notes
+        -----
+        Both checks use a fixed random choice of up to 1,000 expressed genes. A batch of fewer than
+        five samples is judged against the whole cohort.
+
+        A sample's distance is the root mean square of its robust z-scores (from each gene's median
+        and median absolute deviation), divided by that of the median sample. Above 3 + 10 / genes,
+        it is an outlier.
+
+        Duplicates are found by correlation. Genes are standardised within each batch, and up to ten
+        principal components are shrunk to the size of the next, because tumours of one subtype
+        share them. The threshold is 0.7, or 0.5 for samples of the same id, and rises where genes
+        are few. With fewer than 20 genes, only samples of the same id are compared.
 
         Examples
         --------
@@ -308,15 +322,21 @@ class Cohort:
     def associations(self) -> pd.DataFrame:
         """Tell how strongly each column of the sheet goes with the label, strongest first.
 
-        With groups, each patient counts once, by their first sample. Gaps are left out.
+        With groups, each patient counts once, by their first sample. Missing values are left out.
 
         Returns
         -------
         DataFrame
-            By column: its ``kind``; the ``samples`` that have it; its ``strength`` from 0 to 1
-            (Spearman's correlation for numbers, and its like from Kruskal and Wallis's test for
-            categories); the quadratic ``kappa`` of calling each sample by the mean grade of the
-            others in its category or fifth; ``p``, and Holm's ``adjusted_p``.
+            By column: its ``kind``; the ``samples`` that have it; its ``strength`` from 0 to 1; the
+            quadratic ``kappa`` of calling each sample by the mean grade of the others in its
+            category, or in its fifth of the numbers; ``p``, and Holm's ``adjusted_p``.
+
+        Notes
+        -----
+        A ``number`` gets Spearman's correlation and test. A ``category``, which includes numbers
+        with up to eight values, gets Kruskal and Wallis's test. Its strength is the root of the
+        share of the ranks' variance that it explains beyond chance. A ``constant`` or an
+        ``identifier`` is not tested.
         """
         table = self.sheet.drop(columns=self.labels.name, errors="ignore")
         if self.batches is not None:

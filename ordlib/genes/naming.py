@@ -136,7 +136,10 @@ def written_symbol(name: str) -> str:
 
 
 def are_entrez(names: Iterable[str]) -> bool:
-    """Tell whether the numbers among some ids are Entrez ids, which are many other things too."""
+    """Tell whether the numbers among some ids are Entrez ids, which are many other things too.
+
+    Four fifths of them must be known. Two fifths are enough if 15% of those above 100,000 are.
+    """
     numbers = {name for name in names if name.isdecimal()}
     if not numbers or are_positions(numbers):
         return False

@@ -43,7 +43,9 @@ class Model:
         training samples or, after `adapt` with labels, of those references. Its ``calls`` name
         samples, and are not saved.
     out_of_fold : dict
-        The same in short: the ``samples``, rows of its scores, and ``p_chance``.
+        The same in short: the ``samples``, rows of its scores, and ``p_chance``. That is from a
+        one-sided test of the correlation between patients' grades and calls, within batches. Its
+        variance is doubled, since each of two patients helps to predict the other.
     notes : list of Note
         What a user of this model should know.
     promises : dict
@@ -134,6 +136,8 @@ class Model:
             ``highest``, ``abstain``, its ``reason``, with a cutoff the ``decision``, and a
             continuous ``score``. A sample that cannot be graded has only a reason, and the whole
             scale as its range. ``attrs["notes"]`` says what was found in these samples.
+            The score of AUTO, PANEL, POLR and ENET is linear, and 0 at the training means. Those
+            of other classifiers are mean log odds or decision values.
 
         Raises
         ------
@@ -212,9 +216,10 @@ class Model:
     ) -> Self:
         """Return a model for another laboratory, with the weights locked.
 
-        Each gene's mean and spread in the references are mapped onto those of training, and absent
-        genes are predicted from the others. That assumes a like mix of grades, so nothing is
-        promised. Labels refit the calibration and every limit, which renews the promises.
+        Each gene's mean and standard deviation in the references are mapped onto those of
+        training, and absent genes are predicted from the others. That assumes a like mix of grades,
+        so nothing is guaranteed. Labels refit the calibration and every threshold, which renews
+        the guarantees.
 
         Parameters
         ----------

@@ -31,7 +31,21 @@ LEAST_BITS = 40
 
 @dataclass(frozen=True, kw_only=True)
 class Norms:
-    """The training samples' values, or a laboratory's references'. See ``docs/grading.md``."""
+    """The training samples' values, or a laboratory's references'.
+
+    ``docs/grading.md`` lists the checks that rest on them. Two are statistical.
+
+    A sample is *unlike any known sample* by its distance: the mean of its squared z-scores, each
+    capped at 25 and weighted by the square of the gene's effect. The limit is 1.5 times the
+    farthest training sample's distance but at most 20, or 8 standard deviations above what chance
+    gives, whichever is greater.
+
+    *Another laboratory* shows in the samples' mean z-scores. Up to ten principal components of
+    training are taken out of those (one for every 20 genes), and then the mix of grades that fits
+    best, so that samples of one grade cause no warning. The remainder is divided by
+    sqrt(1/n + 1/n_training), with n counted up to 20. The warning comes when its median size
+    passes 1 + 2/sqrt(genes).
+    """
 
     samples: int
     means: np.ndarray

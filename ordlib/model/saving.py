@@ -164,7 +164,17 @@ def _rebuilt(data: Any) -> Any:
 
 
 def pack(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
-    """Return a value as JSON data, having moved its arrays to `arrays`, under `name`."""
+    """Return a value as JSON data, having moved its arrays to `arrays`, under `name`.
+
+    What JSON cannot hold as it is becomes one of these:
+
+    - ``{"array": name}``, a member of the archive;
+    - ``{"float": "inf"}``, a number that JSON lacks;
+    - ``{"fields": ...}``, a mapping, whose ``part``, if any, says which of `PARTS` it is;
+    - ``{"classifier": label, "fields": ...}``, a built-in classifier: its parameters, and the
+      attributes in its ``state_names()``;
+    - ``{"skops": name, "type": ...}``, any other estimator, as the bytes of a skops file.
+    """
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not np.isfinite(value):

@@ -33,17 +33,18 @@ def relation(difference: pd.Series, error: ArrayLike, up_to: float = 0.9) -> Rel
     """Name the relation of two curves, allowing for their noise.
 
     Nadeem, Zucker and Hanczar (2010, section 3) tell the three kinds apart by eye; the rule is
-    ours. A lead is *clear* where it exceeds three standard errors and 0.001.
+    ours. A curve is *clearly ahead* where the paired difference exceeds three standard errors and
+    0.001.
 
-    - T1: each curve has a clear lead somewhere.
-    - T2: not T1, and a clear lead exceeds the gap without rejection by three standard errors
+    - T1: each curve is clearly ahead somewhere.
+    - T2: not T1, and a clear difference exceeds the one without rejection by three standard errors
       and by 0.01.
-    - T3: neither. The gap holds, closes, or is lost in the noise.
+    - T3: neither. The difference holds, closes, or is lost in the noise.
 
     Parameters
     ----------
     difference : pandas.Series
-        The first curve's lead over the second, indexed by the rate of rejection from 0 up.
+        The first curve minus the second, indexed by the rate of rejection from 0 up.
     error : array-like
         Its standard error at each rate.
     up_to : float
@@ -53,8 +54,8 @@ def relation(difference: pd.Series, error: ArrayLike, up_to: float = 0.9) -> Rel
     -------
     Relation
         ``kind``; ``crossings``, each with ``rejection``, ``low``, ``high`` and
-        ``first_overtakes``; and ``leader``, which is 1 if the last clear lead is the first
-        curve's, -1 if it is the second's and 0 if there is none.
+        ``first_overtakes``; and ``leader``, which is 1 if the first curve is the last to be
+        clearly ahead, -1 if the second is, and 0 if neither ever is.
 
     Examples
     --------
