@@ -37,6 +37,16 @@ def symbols(features: Iterable[str], own: Any = None, annotation: Any = None) ->
     annotation : str, Series or dict, optional
         One of `PLATFORMS`, or genes by feature id. It comes before all else.
 
+    Notes
+    -----
+    - In an id of several parts, such as ``MLL4|9757`` or ``ENSG00000141510_TP53``, the Entrez or
+      Ensembl id wins over the symbol.
+    - Numbers count as Entrez ids only if they are no run of row numbers, and `are_entrez` agrees.
+    - An array's table is used unasked only if it knows a third of the probes.
+    - A current symbol wins over another gene's previous one, and a previous symbol of several genes
+      stays as it is. So do names like ``G1`` or ``Actb``, which are more often a column's number or
+      a mouse's gene.
+
     Examples
     --------
     >>> symbols(["1389_at", "ENSG00000141510.18", "KIAA0101"]).tolist()

@@ -377,7 +377,14 @@ def refitted(
 def _new_limits(
     limits: Limits, targets: Targets, declined: float, held: HeldOut, classes: list[Any]
 ) -> tuple[Limits, dict[str, Any], list[Note]]:
-    """Keep each promise that the labels can bear, and say of the others that they are gone."""
+    """Keep each guarantee that the labels can support, and say of the others that they are gone.
+
+    - Too few patients for the coverage get the most that they allow, n / (n + 1).
+    - Too few of a grade for `per_grade` get coverage on average only.
+    - A grade that no reference has is taken into each range that borders it, with no guarantee.
+    - If the accuracy is out of reach, the model declines the share that it did before.
+    - With too few positives or negatives, the old thresholds for decisions are kept.
+    """
     gone = {}
     needed, n_patients = patients_needed(targets.coverage), len(set(held.patients))
     sizes = pd.Series(held.patients).groupby(held.truth).nunique()

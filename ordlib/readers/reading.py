@@ -79,6 +79,23 @@ def read_cohort(
     Cohort
         Its `notes` say how the files were read, and what was set aside.
 
+    Notes
+    -----
+    ``docs/your-data.md`` describes the files. These are the rarer cases.
+
+    - A total or a column of means is known by its name or, among the first and last 30, by its
+      values. With genes in rows and a separate sheet, only the first and last 30 rows are checked
+      for clinical names.
+    - Row numbers are not taken for genes if any column has real ids. Entrez id 0 is no id.
+    - R's short header is refused if it may as well be a full one above rows that end in a
+      separator, as when the last column is empty. Give the column of row names a heading.
+    - Columns of an R table that are lists or matrices are passed over.
+    - In a workbook, a formula that no spreadsheet has yet calculated counts as empty.
+    - A sheet may have several rows for a sample if those with a label agree. In the GDC's
+      ``clinical.tsv``, the rows of the primary disease count.
+    - Where a row is joined by a TCGA patient, the barcode gives the type of any sample that is not
+      the primary tumour.
+
     Examples
     --------
     >>> import tempfile
