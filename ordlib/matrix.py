@@ -59,7 +59,7 @@ def on_scale(matrix: Matrix, transform: str, share: float = 1.0) -> Matrix:
     """Return new samples after one of `ordlib.preprocess.TRANSFORMS`.
 
     For ``"log-cpm"``, the features hold this `share` of each library. `depths` are their sums, and
-    the values of an empty library become missing.
+    the values of a sample that holds no counts, such as a failed library, become missing.
     """
     if transform == "none":
         return matrix
@@ -67,15 +67,16 @@ def on_scale(matrix: Matrix, transform: str, share: float = 1.0) -> Matrix:
     values = np.array(matrix.values, dtype=float, order="C")
     if transform == "log-cpm":
         # Counts per million of logarithms are all middling, which no range would give away.
-        logged = samples[preprocess.looks_logged(values)]
-        if len(logged):
+        logged = preprocess.looks_logged(values)
+        if logged.mean() > 0.5:
             raise ValueError(
-                f"The values of {listing(logged, 5)} in {matrix.source} look like logarithms. "
-                "Give raw counts: the model applies log-cpm itself."
+                f"The values of {listing(samples[logged], 5)} in {matrix.source} look like "
+                "logarithms. Give raw counts: the model applies log-cpm itself."
             )
         depths = pd.Series([np.nansum(counts) for counts in values], samples, name="reads")
         matrix = replace(matrix, depths=depths)
-        empty = (depths == 0).to_numpy()
+        # A failed library's estimated counts are small fractions too.
+        empty = logged | (depths == 0).to_numpy()
         values[empty] = 1
         preprocess.transform_in_place(values, transform, samples, features, share)
         values[empty] = np.nan

@@ -13,7 +13,7 @@ from ordlib.cohort import Cohort
 from ordlib.matrix import Matrix, on_scale
 from ordlib.model.inputs import MIXED, MOST_ABSENT, Inputs, as_matrix, gene_values
 from ordlib.model.limits import Limits
-from ordlib.model.norms import SMALLEST_BATCH, Norms, is_flat
+from ordlib.model.norms import SMALLEST_BATCH, Norms
 from ordlib.notes import Note, codes
 from ordlib.protocol.adapting import Mappings, Profile
 from ordlib.protocol.fitting import FEWEST_TO_ADAPT
@@ -258,14 +258,12 @@ class Grader:
                 reasons[places == place] = "absent genes: its batch had none that decide the call"
         reasons[places < 0] = "unknown batch: it was too small in training, or not there"
 
-        flat = is_flat(values)
         for place, norms in enumerate(self.norms):
             members = (places == place) | (len(self.norms) == 1)
             sunk = norms.sunk(matrix)
             for row in np.flatnonzero(members & (reasons == "")):
                 reason = norms.objection(checked[row], expected[row], genes, self.profile)
-                if not reason and flat[row] and not norms.flat:
-                    reason = "no signal: every gene has the same value"
+                reason = reason or norms.silence(values[row], checked[row])
                 if not reason and sunk[row]:
                     reason = "another scale: the genes that are always high are all low"
                 reasons[row] = reason

@@ -117,7 +117,7 @@ class Model:
         return not self._grader.batches
 
     def predict(self, expression: Any, *, batch: str | None = None, **layout: str) -> pd.DataFrame:
-        """Grade new samples. A sample's result does not depend on the others.
+        """Grade new samples, each on its own.
 
         Parameters
         ----------

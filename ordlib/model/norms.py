@@ -19,6 +19,8 @@ from ordlib.stats import Moments
 CAP = 5.0
 #: A distance is never too far within so many of its standard deviations under chance.
 CHANCE_DEVIATIONS = 8
+#: The share of a sample's genes that may be undetected, though no known sample came near that.
+MOST_LOST = 0.05
 #: The fewest samples whose mean is tested, and the most that sharpen the test.
 SMALLEST_BATCH, FULL_BATCH = 5, 20
 N_ANCHORS = 8
@@ -128,6 +130,18 @@ class Norms:
                 f"unlike any known sample: its deciding genes lie {distance:.1f} standard "
                 "deviations from their means"
             )
+        return ""
+
+    def silence(self, given: np.ndarray, values: np.ndarray) -> str:
+        """Say how one sample lacks signal, from its values as given and as corrected."""
+        if not self.flat and is_flat(given[None])[0]:
+            return "no signal: every gene has the same value"
+        # What an assay fails to detect gets one lowest value. The distance is capped, and so
+        # misses that, however much those genes move the score.
+        lowest = given == np.fmin.reduce(given, initial=np.inf)
+        n_lost = (lowest & (self._z(values) < -CAP)).sum()
+        if n_lost > max(1, MOST_LOST * np.isfinite(given).sum()):
+            return f"no signal: {n_lost:,} genes that are always expressed were not detected"
         return ""
 
     def shifted(self, values: np.ndarray, rows: np.ndarray, profile: Profile) -> bool:
