@@ -165,7 +165,7 @@ def rejection_curve(
     ranking: str | None = None,
 ) -> Axes:
     """Draw the accuracy of the calls that are kept as a method declines its least certain ones."""
-    curve = study.rejection_curves(classifier=classifier, ranking=ranking)
+    curve = study.rejection_curves(**_method(study, classifier, ranking).iloc[0])
     ax = ax or plt.subplots(figsize=(4.6, 3))[1]
     return rejection.curves(curve, ax, up_to=0.8, legend=False)
 
