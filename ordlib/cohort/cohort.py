@@ -117,7 +117,7 @@ class Cohort:
         self.transforms: dict[str, str] = {}
         self.studies: pd.Series | None = None
         self.source = ""
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         given = Given.of(expression, labels)
         annotation = annotation_table(annotation)
         self._naming = symbols, annotation

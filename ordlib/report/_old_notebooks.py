@@ -107,7 +107,12 @@ class Report(Run):
                 result.save(self.folder / name)
 
     def _parts(self) -> dict[str, Callable[[], Any]]:
-        parts = {"00": _of_study, "11": _of_grading, "13": _of_validation, "15": _of_panel}
+        parts: dict[str, Any] = {
+            "00": _of_study,
+            "11": _of_grading,
+            "13": _of_validation,
+            "15": _of_panel,
+        }
         return parts[self.name[:2]](self, **self._results)
 
 

@@ -54,7 +54,8 @@ def effort(cohort: Cohort, *, usual_repeats: int = 50, **given: int | str) -> Ef
         "outer_folds": 3,
         "permutation_folds": given.get("outer_folds", 2 if n_samples > VERY_LARGE else 3),
     }
-    return Effort(**sized | given)
+    sized.update(given)
+    return Effort(**sized)
 
 
 def announce(cohort: Cohort, effort: Effort, compared: Any, final: Any, n_jobs: int = -1) -> None:

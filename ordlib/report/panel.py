@@ -82,15 +82,17 @@ def example(cohort: Cohort, model: Model) -> Markdown:
 
 def worked_example(formula: Formula, cohort: Cohort, batch: str | None) -> Any:
     """Work a formula through for the medians of a batch's highest grade."""
-    if batch is not None:
-        cohort = cohort.subset((cohort.batches == batch).to_numpy())
+    if cohort.batches is not None:
+        cohort = cohort.subset(cohort.batches == batch)
     highest = cohort.expression.loc[cohort.labels == cohort.labels.max(), formula.weights.index]
     return formula.worked(highest.median().fillna(formula.bounds.mean(axis=1)))
 
 
 def formulas(model: Model) -> dict[str | None, Formula]:
     """Return the model's formula for each of its batches, or for None if it has none."""
-    return {name: model.formula(batch=name) for name in model.batches or [None]}
+    if not model.batches:
+        return {None: model.formula()}
+    return {name: model.formula(batch=name) for name in model.batches}
 
 
 def formula_tables(formulas: Mapping[str | None, Formula]) -> dict[str, pd.DataFrame]:

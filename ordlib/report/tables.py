@@ -71,7 +71,7 @@ def table(
     shown = [place for place in range(len(names)) if place not in bounds]
     sides = ["right" if dtype.kind in "fiu" else "left" for dtype in frame.dtypes]
 
-    def line(tag: str, cells: list[str]) -> str:
+    def line(tag: str, cells: Iterable[str]) -> str:
         aligned = zip([sides[place] for place in shown], cells, strict=True)
         parts = (f'<{tag} style="text-align:{side}">{cell}</{tag}>' for side, cell in aligned)
         return f"<tr>{''.join(parts)}</tr>"
