@@ -11,6 +11,9 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 
+# The scripts that wrote the fixtures need packages that the tests do not.
+collect_ignore = ["fixtures"]
+
 
 def _folder(variable):
     return Path(os.environ.get(variable) or ROOT / "absent")
