@@ -375,7 +375,8 @@ class Cohort:
 
     def note(self, *found: str | tuple[str, bool]) -> None:
         """Add notes, or pairs of a sentence and whether it is a hazard, and warn of the hazards."""
-        notes = [one if isinstance(one, str) else Note(one[0], hazard=one[1]) for one in found]
+        pairs = (Note(one[0], hazard=one[1]) if isinstance(one, tuple) else one for one in found)
+        notes = [one if isinstance(one, Note) else Note(one) for one in pairs]
         self.notes += notes
         warn(notes)
 
