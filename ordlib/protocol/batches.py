@@ -35,7 +35,7 @@ class Standardise:
         """Learn from these rows of data that have batches."""
         assert data.strata is not None
         assert data.batches is not None
-        seen = data.members[:, rows].any(1)
+        seen = data.members[:, rows].sum(axis=1) > 0
         counts, means, squares = np.zeros((3, len(seen), data.values.shape[1]))
         for batch in np.flatnonzero(seen):
             own = rows[data.members[batch, rows]]
