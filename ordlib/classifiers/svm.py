@@ -15,7 +15,6 @@ from ordlib.classifiers.solvers import svm as solvers
 from ordlib.classifiers.solvers.odds_path import scaling
 
 _EXPANSION = ("centre_", "factor_", "gamma_", "support_vectors_", "dual_coef_", "tie_")
-_MANY = 400  # With more samples, a tight tolerance is costly.
 
 
 class _KernelMachine(Classifier):
@@ -67,13 +66,16 @@ class _KernelMachine(Classifier):
     def predict_path(
         self, X: np.ndarray, y: np.ndarray, X_test: np.ndarray, *, sizes: ArrayLike | None = None
     ) -> np.ndarray:
-        """Return the calls from the first 1, 2, ... features, or `sizes`: a row for each size."""
+        """Return the calls from the first 1, 2, ... features, a row for each size.
+
+        With `sizes` it solves only at those and, unless `tol` is set, only to LIBSVM's tolerance.
+        """
         self._check_parameters()
         classes, codes = np.unique(y, return_inverse=True)
         centre, factor = self._scaling(X)
         columns = np.ascontiguousarray(((np.vstack([X, X_test]) - centre) * factor).T)
         ridge, tolerance = self._precision(len(X))
-        if sizes is not None and len(X) > _MANY and not self.tol:
+        if sizes is not None and not self.tol:
             # On a gene or two the scores all but tie, and settling that takes most of the time.
             tolerance = max(tolerance, 1e-3 * min(self.C, 1))
         calls, converged = solvers.path(
@@ -199,7 +201,7 @@ class OrdinalSVM(_KernelMachine):
     tol: float | None = None
 
     def _precision(self, n_samples: int) -> tuple[float, float]:
-        return 0.0, float(self.tol or (1e-6 if n_samples <= _MANY else 1e-3))
+        return 0.0, float(self.tol or (1e-6 if n_samples <= 400 else 1e-3))
 
     def _bounds(self, codes: np.ndarray, n_classes: int) -> np.ndarray:
         return float(self.C) * _sides(codes, n_classes, self.s)
