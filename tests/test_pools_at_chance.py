@@ -98,11 +98,8 @@ def test_a_study_with_batches_can_be_standardised_as_a_whole_too():
     assert data.stratum_names[:2] == data.batch_names == ["a", "b"]
     assert sorted(data.stratum_names[2:]) == ["a/east", "a/west", "b/east", "b/west"]
     step = Standardise.of(data, np.arange(180))
-    for values, batches in (
-        (step(data.values, data.strata), data.strata),
-        (step.first(2)(data.values, data.batches), data.batches),
-    ):
-        means = pd.DataFrame(values).groupby(batches).mean()
+    for batches in data.strata, data.batches:
+        means = pd.DataFrame(step(data.values, batches)).groupby(batches).mean()
         assert np.allclose(means, step.centre)
 
 

@@ -62,10 +62,6 @@ class Standardise:
         """Return the step for these genes alone."""
         return type(self)(self.means[:, genes], self.factors[:, genes], self.centre[genes])
 
-    def first(self, n_batches: int) -> Self:
-        """Return the step for the first batches alone: a pool's studies, each as a whole."""
-        return type(self)(self.means[:n_batches], self.factors[:n_batches], self.centre)
-
     def __call__(self, values: np.ndarray, batches: np.ndarray | None) -> np.ndarray:
         """Return the standardised values of samples of these batches."""
         if batches is None:
