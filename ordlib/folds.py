@@ -15,7 +15,8 @@ def stratified(
     """Give every sample a fold, spreading each class as evenly as possible.
 
     A class may have fewer samples than there are folds. No fold is empty: with fewer samples
-    (or groups) than folds, each is a fold of its own.
+    (or groups) than folds, each is a fold of its own. Groups are dealt in a random order that
+    favours the large ones, each to the fold that holds least of its classes.
 
     Parameters
     ----------

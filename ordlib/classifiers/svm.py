@@ -135,6 +135,14 @@ class CrammerSinger(_KernelMachine):
         exact scores all but tie, and more nearly the more samples there are; the ridge settles
         those calls, which rounding would otherwise. By default ``(n / 10_000) ** 3`` for n samples,
         and at most 0.003. With 0 the problem is exactly Crammer and Singer's.
+
+    Notes
+    -----
+    Scores within 1e-5 tie, and the lower class wins. That matters for genes with few distinct
+    values, where the exact scores are equal. A `C` under 1 narrows the window in proportion.
+
+    In the inner loop, the solver stops at a third of the nearest held-out sample's margin, from
+    0.02 down to `tol`. The geometric search stops at 1e-3. `OrdinalSVM` follows the same rules.
     """
 
     learns = _EXPANSION

@@ -50,7 +50,7 @@ def added_value(
     cohort : Cohort
         With a sheet.
     columns : str or list of str
-        Columns of the sheet, as in ``"age,sex"``. They may be numbers or categories, with gaps.
+        Columns of the sheet, as in ``"age,sex"``. They may be numbers or categories, or missing.
     classifier, ranking
         As for `ordlib.train`.
     repeats, outer_folds, seed, n_jobs, progress, checkpoint, scheduler
@@ -64,6 +64,16 @@ def added_value(
         The ranked probability score (lower is better) of "clinical", "genes" and "both", and the
         "gain", clinical minus both. Each has a ``value`` and a 95% interval from ``low`` to
         ``high``. The genes add something if the gain's ``low`` is above 0.
+
+    Notes
+    -----
+    The genes' score is the classifier's expected grade, in logits, from five folds within each
+    outer training set.
+
+    A number enters as it is and by its rank, or the genes would gain by repeating a skewed column
+    on a better scale. A missing number takes the mean. Each category, each value of a number that
+    has at most eight, and being missing get a weight of their own if three training samples have
+    them.
 
     Examples
     --------

@@ -1,6 +1,19 @@
 """A study's scores by repeat and by fold, and what the corrected test may conclude from them.
 
-``docs/methods.md`` says where the test departs from Nadeau and Bengio's, and why.
+The test is Nadeau and Bengio's, but departs from it in five designs where that errs too often.
+There are k folds, and s^2 is the variance of their scores.
+
+1. A fold that lacks a class has another chance level. So folds get pseudo-values, as in a
+   jackknife: the pooled score, plus k times the fold's influence on it.
+2. The n < 10 patients of a rare class may be alike by luck, and are then called right in every
+   fold. So the variance gains 4 (1 - n/10)^2 times what guessing those patients would give it.
+3. With more than three folds, training sets are so alike that repeats average out little. So the
+   factor of s^2 is at least 2 (k - 2) / (k - 1)^2.
+4. Of repeats that have the same partition only the first counts, since copies are no evidence.
+5. There may be fewer groups than folds in all. So the degrees of freedom are at most the groups
+   less one.
+
+The second and third are our own rules, set by simulation. ``docs/methods.md`` has the error rates.
 """
 
 from dataclasses import replace
