@@ -238,3 +238,27 @@ def test_bad_cohorts_are_refused(model, cohorts, evidence):
             validate(model, given)
     with pytest.raises(ValueError, match="other samples"):
         Evidence.of({"oslo": evidence.validations["oslo"]}, {"oslo": oslo.subset(slice(30))})
+
+
+@pytest.mark.parametrize("censored", ["none", None])
+def test_events_without_a_censored_time_are_asked_about(model, censored):
+    cohort = laboratory(1, died=["relapse", censored] * 30)
+    with pytest.raises(ValueError, match="only events and gaps"):
+        validate(model, cohort, time="years", event="died")
+
+
+def test_in_a_pool_a_rival_is_put_on_each_studys_scale_as_the_model_is(model):
+    pooled = ordlib.pool({"near": laboratory(1), "far": laboratory(9)})
+    rivals = {"gene": {"MKI67": 1}}
+    apart = validate(model, pooled, rivals=rivals).table["value"]
+    as_one = validate(model, {"both": pooled}, rivals=rivals).table["value"]
+    row = "combined", "concordance of gene"
+    assert as_one[row] == pytest.approx(apart[row], abs=0.03)
+
+
+def test_arguments_of_the_wrong_kind_are_named(model, cohorts):
+    oslo = cohorts["oslo"]
+    with pytest.raises(ValueError, match="names a column"):
+        validate(model, oslo, time=oslo.sheet["years"], event=oslo.sheet["died"])
+    with pytest.raises(ValueError, match="cohorts by name"):
+        validate(oslo, model)

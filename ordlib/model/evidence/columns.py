@@ -50,7 +50,11 @@ def signature_score(cohort: Cohort, weights: pd.Series) -> tuple[pd.Series, int]
     shares = pairs["gene"].map(weights / pairs["gene"].value_counts()).to_numpy(float)
     score = (probes - probes.mean()).fillna(0) @ shares
     measured = probes.notna().any(axis=1)
-    return score.astype(float).where(measured), pairs["gene"].nunique()
+    score = score.astype(float).where(measured)
+    if cohort.studies is not None:  # The model is adapted to each study, so the rival must be too.
+        by_study = score.groupby(cohort.studies)
+        score = (score - by_study.transform("mean")) / by_study.transform("std")
+    return score, pairs["gene"].nunique()
 
 
 def column_score(cells: pd.Series) -> pd.Series:

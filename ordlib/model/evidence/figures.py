@@ -113,6 +113,12 @@ class Figures:
             sentence = f"In '{event}', 1 or true was read as an event. Reverse it if that is wrong."
             self._note("event-may-be-reversed", sentence, hazard=True)
         table = table.assign(time=columns.times(times), event=columns.events(events))
+        timed = table["event"][table["time"].notna()]
+        if timed.isna().any() and timed.min() == 1:
+            raise ValueError(
+                f"The column '{event}' has only events and gaps, so nobody would be censored. If a "
+                "gap or 'none' means no event, write 0 there. Otherwise empty that sample's time."
+            )
         known = table.notna().all(axis=1).to_numpy()
         if not known.all():
             lacking = counted((~known).sum(), "sample")

@@ -75,8 +75,8 @@ def validate(
     ['concordance', 'amae', 'accuracy', 'coverage', 'calibration slope',
      'concordance of one gene', 'concordance minus one gene']
     """
-    model = model if isinstance(model, Model) else Model.load(model)
     cohorts = _by_name(cohorts)
+    model = model if isinstance(model, Model) else Model.load(model)
     models, validations = {}, {}
     for name, cohort in cohorts.items():
         # The notes come back with each validation, and are issued below under the cohort's name.
@@ -291,6 +291,8 @@ def _columns(cohorts: Mapping[str, Cohort], given: Columns, argument: str) -> di
     own = getattr(cohorts, argument, {})
     if isinstance(given, Mapping):
         names = own | dict(given)
+    elif pd.api.types.is_list_like(given):
+        raise ValueError(f"{argument} names a column of the sheets. Put the values there.")
     else:
         names = dict.fromkeys(cohorts, given) | own if given else own
     unknown = [name for name in names if name not in cohorts]
