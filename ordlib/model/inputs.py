@@ -155,7 +155,7 @@ def as_matrix(source: Any, inputs: Inputs, **layout: str) -> Matrix:
         ids = inputs.library.genes if inputs.library else inputs.named.index
         source = os.fspath(source) if isinstance(source, os.PathLike) else source
         matrix = readers.read_samples(source, ids, inputs.named.tolist(), **layout)
-    elif layout:
+    elif any(layout.values()):
         raise ValueError(f"{listing(layout)} is for reading a file, and none was given.")
     elif isinstance(source, Cohort):
         transforms = set(source.transforms.values()) or {source.transform}
