@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -61,7 +62,12 @@ def start_command(folder, *arguments):
     environment = {key: value for key, value in os.environ.items() if key != "ORDLIB_RUN"}
     words = [sys.executable, "-m", "ordlib", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(words, cwd=folder, env=environment, **pipes)
+    # Tests that run in the background ignore Ctrl-C, and the command would inherit that.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(words, cwd=folder, env=environment, **pipes)
+    finally:
+        signal.signal(signal.SIGINT, earlier)
 
 
 def command(folder, *arguments):

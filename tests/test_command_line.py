@@ -211,7 +211,7 @@ def test_ctrl_c_stops_two_workers_and_a_rerun_goes_on_from_the_checkpoint(tmp_pa
         assert sum("LokyProcess" in " ".join(child.cmdline()) for child in children) == 2
     finally:
         process.send_signal(signal.SIGINT)
-    errors = process.communicate()[1]
+    errors = process.communicate(timeout=300)[1]
     assert process.returncode == 130
     assert "Traceback" not in errors
     alive = psutil.wait_procs(children, timeout=10)[1]
