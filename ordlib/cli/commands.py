@@ -106,5 +106,6 @@ def init(folder: Path) -> None:
     """Copy the notebooks, their data and the example files into a folder, overwriting nothing."""
     written, kept = project.copy_to(folder.expanduser())
     print(f"Wrote {len(written)} files to {folder}; left {len(kept)} existing ones as they were.")
-    print("The files in data/examples are simulated. To try a ready grader, run in that folder:")
-    print("  ordlib grade --model breast_grade --expression data/examples/new_tumours.csv")
+    print("The example files are simulated. To try a ready grader on them:")
+    print(f"  cd {folder / 'data' / 'examples'}")
+    print("  ordlib grade --model breast_grade --expression new_tumours.csv")

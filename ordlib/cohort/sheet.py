@@ -53,7 +53,7 @@ def locate(names: Sequence[str], wanted: str, argument: str, file: str, hint: st
     problem = f"has no column '{wanted}' for {argument}" if wanted else f"needs {argument}=..."
     guess = f" Did you mean '{best}'?" if wanted and likeness(best) >= (0, False, 0.8) else ""
     shown = listing(names, 120 if len(names) <= 120 else 40)
-    raise ValueError(f"{file} {problem}.{guess} Its columns are {shown}.{hint}")
+    raise ValueError(f"{file} {problem}.{guess}{hint} Its columns are {shown}.")
 
 
 def column(sheet: pd.DataFrame, name: Any, argument: str) -> pd.Series:

@@ -1,6 +1,7 @@
 """Costly results on disk, each beside the settings that made it."""
 
 import json
+import linecache
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,22 @@ import pandas as pd
 
 import ordlib
 from ordlib._plumbing import archive
+
+# These tables lost a column after the first release, though their settings stayed the same. Each
+# has the code by which that release's notebook made the column.
+_LOST_COLUMNS = {
+    "02_cohorts": "passing=(statistics",
+    "10_does_order_help": 'table[["classifier", "amae"]]',
+    "12_benchmark": 'facts["memory (GB)"]',
+}
+
+
+def lacks_columns(notebook: str, compute: Any) -> bool:
+    """Tell whether `compute` stands in a cell of the first release that the store cannot serve."""
+    if notebook not in _LOST_COLUMNS or not hasattr(compute, "__code__"):
+        return False
+    cell = linecache.getlines(compute.__code__.co_filename)
+    return _LOST_COLUMNS[notebook] in "".join(cell)
 
 
 def settings_of(stem: Path) -> dict[str, Any] | None:

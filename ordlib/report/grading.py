@@ -37,7 +37,10 @@ def verdict(model: Model, calls: pd.DataFrame) -> Note:
     if not model.reliable:
         reason = "The model has failed a test against chance, as the cautions below say."
     elif "shifted" in codes(_found(calls)):
-        reason = "The samples look as if from another laboratory or batch than the model knows."
+        reason = (
+            "The samples look as if from another laboratory or batch than the model knows. Give "
+            "ten or more of them as the reference (--reference), so that it is adapted first."
+        )
     else:
         counts = _counts(calls)
         sentence = f"Graded: {counts['graded']:,} of {counted(len(calls), 'sample')}."
