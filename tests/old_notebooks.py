@@ -124,6 +124,9 @@ def test_a_users_notebook_writes_every_file_column_and_table(name, tmp_path):
 def test_a_notebook_runs_to_its_end(name, tmp_path):
     release, stem = name.split("/")
     shutil.copytree(ROOT / "data", tmp_path / "data")
+    # `init` gave each copy the published tables of its release, and this one has since grown.
+    for table in (COPIES / release).glob("*.csv"):
+        shutil.copy(table, tmp_path / "data" / "published")
     cells = execute(name, SMALL.get(stem, {}) if release == "00f8c30" else {}, tmp_path)
     assert cells[-1].execution_count == len(cells)
     if release == "6accf83":

@@ -168,7 +168,7 @@ class Run:
         own = available and owner in ("", self.name)
         renew = own and self.reproducing
         afresh = renew or (own and bool(os.environ.get("ORDLIB_RECOMPUTE")))
-        afresh = afresh or store.lacks_columns(self.name, compute)
+        afresh = afresh or store.was_reshaped(self.name, compute)
         described = json.loads(json.dumps(settings, default=_plain))
         if not afresh and store.settings_of(kept) == described:
             if self.reproducing and not available:

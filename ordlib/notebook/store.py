@@ -10,21 +10,22 @@ import pandas as pd
 import ordlib
 from ordlib._plumbing import archive
 
-# These tables lost a column after the first release, though their settings stayed the same. Each
-# has the code by which that release's notebook made the column.
-_LOST_COLUMNS = {
+# These notebooks' tables lost rows or columns after the first release, under the same settings.
+# Each has the code by which that release made them.
+_RESHAPED = {
     "02_cohorts": "passing=(statistics",
+    "04_monotonicity": "*top.index[:3]",
     "10_does_order_help": 'table[["classifier", "amae"]]',
     "12_benchmark": 'facts["memory (GB)"]',
 }
 
 
-def lacks_columns(notebook: str, compute: Any) -> bool:
+def was_reshaped(notebook: str, compute: Any) -> bool:
     """Tell whether `compute` stands in a cell of the first release that the store cannot serve."""
-    if notebook not in _LOST_COLUMNS or not hasattr(compute, "__code__"):
+    if notebook not in _RESHAPED or not hasattr(compute, "__code__"):
         return False
     cell = linecache.getlines(compute.__code__.co_filename)
-    return _LOST_COLUMNS[notebook] in "".join(cell)
+    return _RESHAPED[notebook] in "".join(cell)
 
 
 def settings_of(stem: Path) -> dict[str, Any] | None:
