@@ -27,6 +27,8 @@ def execute(notebook: Path, parameters: Mapping[str, str], folder: Path, mode: s
     # The kernel inherits these. A text bar, unlike a widget, can be relayed to the terminal.
     os.environ.update({"ORDLIB_RUN": str(folder.resolve()), "ORDLIB_TERMINAL": "1", mode: "1"})
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    # After Ctrl-C, asyncio would log the abandoned cell with its traceback.
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     config = Config()
     config.KernelManager.transport_encryption = "required"
     config.KernelSpecManager.kernel_dirs = []  # A user's own "python3" may be another environment.
