@@ -91,7 +91,7 @@ def adapted(grader: Grader, references: References, has_labels: bool) -> Grader:
     """Return the grader for the references' laboratory, or for each study of a pool."""
     if grader.predictor.calibration and not has_labels:
         raise ValueError(
-            "This model's limits were refitted on one laboratory's labels. Adapt the original "
+            "This model's thresholds were refitted on one laboratory's labels. Adapt the original "
             "model, or give labels."
         )
     notes = [*references.matrix.notes, *_doubt_references(references)]
@@ -118,8 +118,8 @@ def adapted(grader: Grader, references: References, has_labels: bool) -> Grader:
         sentence = (
             "The model was adapted without labels. That assumes that the "
             f"{references.usable.sum()} reference samples have a mix of grades like the training "
-            "cohort's. If they do not, the calls are shifted. Nothing is promised of its ranges, "
-            "abstentions or decisions: for that, adapt it with labels."
+            "cohort's. If they do not, the calls are shifted. Its ranges, abstentions and "
+            "decisions carry no guarantee: for that, adapt it with labels."
         )
         notes.append(Note(sentence, "adapted-without-labels", hazard=True))
     predictor = with_mapping(grader.predictor, Mappings(tuple(mappings)))
@@ -406,7 +406,7 @@ def _new_limits(
     if "cutoff" in unmet:
         gone["sensitivity and specificity"] = f"{unmet['cutoff']} The old thresholds are kept."
     lost = [
-        Note(f"The promise of {what} is gone. {why}", "promise-gone", hazard=True)
+        Note(f"The guarantee of {what} is lost. {why}", "promise-gone", hazard=True)
         for what, why in gone.items()
     ]
     return limits, met.promises, lost + notes
@@ -414,7 +414,7 @@ def _new_limits(
 
 def _doubt_labels(n_labelled: int, p_chance: float, lacking: np.ndarray) -> list[Note]:
     samples = counted(n_labelled, "labelled reference sample")
-    notes = [Note(f"The calibration and the limits were refitted on {samples}.", "refitted")]
+    notes = [Note(f"The calibration and thresholds were refitted on {samples}.", "refitted")]
     if p_chance >= 0.05:
         sentence = (
             f"In the {samples}, the model's score does not clearly rise with the grade "
@@ -424,7 +424,7 @@ def _doubt_labels(n_labelled: int, p_chance: float, lacking: np.ndarray) -> list
     if len(lacking):
         sentence = (
             f"No reference has grade {listing(lacking)}. Ranges that border such a grade take it "
-            "in, but its coverage is not promised."
+            "in, but its coverage is not guaranteed."
         )
         notes.append(Note(sentence, "grade-without-references", hazard=True))
     return notes

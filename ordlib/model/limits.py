@@ -1,4 +1,7 @@
-"""What a model is to promise, and the limits that held-out predictions set to keep it."""
+"""The guarantees that are asked of a model, and the thresholds that give them.
+
+Thresholds are set on held-out predictions. Ranges are conformal prediction sets.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -262,7 +265,7 @@ def _with_decisions(limits: Limits, targets: Targets, held: HeldOut, classes: li
 
     low = threshold("sensitivity", odds, positive, f"of grade '{targets.cutoff}' or higher")
     high = -threshold("specificity", -odds, ~positive, f"below grade '{targets.cutoff}'")
-    if low > high:  # Any one threshold between the two keeps both promises.
+    if low > high:  # Any one threshold between the two gives both guarantees.
         low = high = (low + high) / 2
     return replace(limits, cutoff=code, rule_out=low, rule_in=high)
 

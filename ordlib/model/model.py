@@ -39,8 +39,8 @@ class Model:
         references' ``samples``, how many were ``labelled`` and ``left_out``, the ``genes`` and the
         share of the ``weight`` left, and their ``agreement`` with the whole.
     cross_validation : Validation or None
-        The held-out predictions that set the limits, so no independent test of those: of the
-        training samples or, after `adapt` with labels, of those references. Its ``calls`` name
+        The held-out predictions that set the thresholds, so no independent test of those: of
+        the training samples or, after `adapt` with labels, of those references. Its ``calls`` name
         samples, and are not saved.
     out_of_fold : dict
         The same in short: the ``samples``, rows of its scores, and ``p_chance``. That is from a
@@ -49,7 +49,7 @@ class Model:
     notes : list of Note
         What a user of this model should know.
     promises : dict
-        Those of the settings on ranges, abstaining and decisions that still hold.
+        The guarantees: those settings on coverage, abstaining and decisions that still hold.
     card : dict
         For a ready grader: what it was trained on, how it did elsewhere, and what it is for.
 
@@ -378,7 +378,7 @@ class Model:
         if len(reused):  # A training sample's score is too good to set limits by.
             sentence = (
                 f"The model has seen the labels of {counted(len(reused), 'reference sample')} "
-                "before. If it was trained on them, the new limits are too narrow."
+                "before. If it was trained on them, its ranges are now too narrow."
             )
             grader = replace(grader, notes=(*grader.notes, Note(sentence, "reused", hazard=True)))
         targets, declined = Targets.of(self.settings), self.out_of_fold["rejection"]

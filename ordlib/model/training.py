@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from ordlib import classifiers, measures
 from ordlib._plumbing import archive
-from ordlib._plumbing.text import counted, listing
+from ordlib._plumbing.text import listing
 from ordlib.classifiers.enet import ElasticNetOdds
 from ordlib.cohort import Cohort
 from ordlib.model.grader import Batch, Grader
@@ -60,7 +60,8 @@ def train(
     """Fit one classifier to a whole cohort, by the procedure that `ordlib.compare` evaluates.
 
     One repeat of that evaluation gives every sample an out-of-fold prediction. Those set the width
-    of the ranges and every threshold. The final fit sees all samples, so promises are approximate.
+    of the ranges and every threshold. The final fit sees all samples, so
+    the guarantees are approximate.
 
     Parameters
     ----------
@@ -285,7 +286,7 @@ def _about_batches(batches: list[Batch], n_dropped: int) -> list[Note]:
     if n_dropped:
         sentence = (
             f"The model keeps no batch of fewer than {SMALLEST_KEPT_BATCH} samples, whose means "
-            f"would give their values away. It cannot correct for {counted(n_dropped, 'such one')}."
+            f"would give their values away. Batches that it cannot correct for: {n_dropped}."
         )
         notes.append(Note(sentence, "batch-not-kept"))
     return notes

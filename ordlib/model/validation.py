@@ -51,7 +51,7 @@ class Validation:
     fingerprint : str
         The `Cohort.fingerprint` of the samples, if they came as a Cohort.
     independent : bool
-        False for a model's own cross-validation, whose samples also set its limits.
+        False for a model's own cross-validation, whose samples also set its thresholds.
 
     Examples
     --------
