@@ -120,9 +120,13 @@ def holm(p: ArrayLike) -> np.ndarray:
     >>> holm([0.04, 0.01, 0.5])
     array([0.08, 0.03, 0.5 ])
     """
-    from statsmodels.stats.multitest import multipletests  # Workers need not import it.
-
-    return multipletests(p, method="holm")[1] if np.size(p) else np.empty(0)
+    # statsmodels' version collects Python's garbage on every call, which takes a tenth of a second.
+    p = np.asarray(p, dtype=float)
+    order = np.argsort(p)
+    remaining = np.arange(len(p), 0, -1)
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(remaining * p[order])
+    return np.minimum(adjusted, 1)
 
 
 def stability(counts: ArrayLike, n_selections: int, n_features: int) -> float:

@@ -233,5 +233,4 @@ def gains(draws):
 
 
 if __name__ == "__main__":
-    ordlib.stats.holm = np.asarray  # It is slow, and only unadjusted p-values are read.
     print(globals()[sys.argv[1]](int(sys.argv[2])).round(3).to_string())

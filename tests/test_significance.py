@@ -7,16 +7,9 @@ from simulations import MEASURES, QUIET, Half, alarms, designed, permutation_ala
 from sklearn.dummy import DummyClassifier
 
 import ordlib
-from ordlib import stats
 from ordlib.protocol.permutation import shuffled
 
 HARD = ["3/30/30, 10 folds", "2/10/10 with replicates, 5 folds", "40/40/40 in 6 sites, 3 folds"]
-
-
-@pytest.fixture(autouse=True)
-def unadjusted(monkeypatch):
-    """Skip Holm's adjustment, which is slow and which no test here reads."""
-    monkeypatch.setattr(stats, "holm", np.asarray)
 
 
 @pytest.mark.parametrize("design", HARD)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.stats
+from statsmodels.stats.multitest import multipletests
 
 from ordlib import folds, stats
 
@@ -26,6 +27,12 @@ def test_the_interval_ends_where_the_test_turns():
 
 def test_equal_scores_do_not_differ_by_rounding():
     assert stats.paired_t([0.1 + 0.2 - 0.3] * 5) == (0, 0.5)
+
+
+def test_holm_agrees_with_statsmodels_on_ties_and_missing_values():
+    p = np.random.default_rng(0).beta(0.1, 2, 30).round(3)
+    p[[3, 11]] = np.nan
+    np.testing.assert_array_equal(stats.holm(p), multipletests(p, method="holm")[1])
 
 
 def test_holm_steps_down_and_never_falls():
