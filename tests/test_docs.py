@@ -29,8 +29,13 @@ def test_python_examples_run(page, tmp_path, monkeypatch, capsys):
     cohort.expression[:3].to_csv("new.csv")
     sheet = {"stage": np.array(["I", "II", "III"])[cohort.codes], "patient": np.arange(45) // 2}
     pd.DataFrame(sheet, cohort.labels.index).to_excel("clinical.xlsx")
-    exec("\n".join(blocks(page, "python")), {})
-    assert capsys.readouterr().out
+    source = "\n".join(blocks(page, "python"))
+    exec(source, {})
+    printed = capsys.readouterr().out.splitlines()
+    assert printed
+    # A comment on a line of its own shows what the line above prints.
+    shown = re.findall(r"^# (.*)", source, re.MULTILINE)
+    assert [line for line in shown if line not in printed] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
