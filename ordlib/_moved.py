@@ -12,6 +12,7 @@ MOVED = {
     "ordlib.notebook.commands": "ordlib.cli.commands",
     "ordlib.notebook.panels": "ordlib.report.panel",
     "ordlib.notebook.readings": "ordlib.report._old_notebooks",
+    "ordlib.notebook.saving": "ordlib.cli.page",
     "ordlib.parallel": "ordlib._plumbing.parallel",
     "ordlib.project": "ordlib._plumbing.project",
     "ordlib.scales.spelling": "ordlib._plumbing.text",

@@ -9,7 +9,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from sklearn.linear_model import LogisticRegression
 
 from ordlib import notes
-from ordlib.notebook import Run, parameters, saving, spreadsheet, start
+from ordlib.cli.page import write_html
+from ordlib.notebook import Run, parameters, spreadsheet, start
 
 DEFAULTS = parameters.shipped("00_run_a_study")
 CELL = "\n".join(f"{name} = {value!r}" for name, value in DEFAULTS.items())
@@ -96,7 +97,7 @@ def test_the_page_opens_with_the_answer_and_loses_no_warning(tmp_path):
     cells = [new_markdown_cell("# Title"), hidden, cell("body"), cell("verdict alpha", ["answer"])]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(new_notebook(cells=cells, metadata=kernel), tmp_path / "a.ipynb")
-    saving.write_html(tmp_path / "a.ipynb", tmp_path / "a.html")
+    write_html(tmp_path / "a.ipynb", tmp_path / "a.html")
     page = (tmp_path / "a.html").read_text("utf-8").partition("<body>")[2]
     places = [page.index(word) for word in ("Title", "verdict", "&lt;beta&gt;", "body")]
     assert np.all(np.diff(places) > 0)

@@ -8,6 +8,11 @@ import pandas as pd
 
 from ordlib.notes import cautions
 
+# Markdown, HTML and MathJax each give some of these a meaning.
+MARKDOWN_ESCAPES = {ord(character): f"&#{ord(character)};" for character in "\\`*_[]<>&|~#!"}
+# MathJax reads the page after entities are resolved, but never across an element.
+MARKDOWN_ESCAPES |= {ord("$"): "<span>&#36;</span>", ord("\n"): " ", ord("\r"): " "}
+
 
 def card(
     title: str,

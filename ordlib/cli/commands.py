@@ -17,12 +17,12 @@ def run(
     notebook: Path, parameters: Mapping[str, str], out: Path | None = None, overwrite: bool = False
 ) -> Path:
     """Run a notebook afresh, and leave its results and its HTML report in a folder."""
-    from ordlib.notebook import saving
-
     out = out.expanduser() if out else project.run_folder(Path(), notebook.stem)
     with folders.staging(out, overwrite) as scratch:
         executed = kernel.execute(notebook, parameters, scratch, "ORDLIB_RECOMPUTE")
-        saving.write_html(executed, scratch / "report.html")
+        from ordlib.cli import page  # After the run, so that bad input is reported sooner.
+
+        page.write_html(executed, scratch / "report.html")
     print(f"The report is {out / 'report.html'}")
     return out
 
@@ -78,14 +78,14 @@ def _alternatives(values: list[str]) -> list[str]:
 
 def reproduce(*names: str) -> None:
     """Recompute notebooks, with their stored results and figures, and save them in place."""
-    from ordlib.notebook import saving
+    from ordlib.cli import page
 
     for name in names:
         started = time.monotonic()
         notebook = Path("notebooks", f"{name}.ipynb")
         with TemporaryDirectory() as scratch:
             executed = kernel.execute(notebook, {}, Path(scratch), "ORDLIB_REPRODUCE")
-            saving.keep_outputs(executed, notebook)
+            page.keep_outputs(executed, notebook)
         print(f"{name}: {(time.monotonic() - started) / 60:.1f} minutes", flush=True)
 
 

@@ -19,6 +19,8 @@ def execute(notebook: Path, parameters: Mapping[str, str], folder: Path, mode: s
     ValueError
         If a cell fails. A fault of the input comes as its message alone.
     """
+    # nbformat would load this optional checker of addresses. It takes seconds, and is never used.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     import nbformat
     import papermill
     from nbclient.exceptions import DeadKernelError

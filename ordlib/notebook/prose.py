@@ -5,10 +5,7 @@ from typing import Any
 
 from IPython.display import display
 
-# Markdown, HTML and MathJax each give some of these a meaning.
-_ESCAPES = {ord(character): f"&#{ord(character)};" for character in "\\`*_[]<>&|~#!"}
-# MathJax reads the page after entities are resolved, but never across an element.
-_ESCAPES |= {ord("$"): "<span>&#36;</span>", ord("\n"): " ", ord("\r"): " "}
+from ordlib._plumbing.display import MARKDOWN_ESCAPES
 
 
 def say(markdown: str) -> None:
@@ -24,7 +21,7 @@ def text(value: Any) -> str:
     >>> text("<b>x")
     '&#60;b&#62;x'
     """
-    return str(value).translate(_ESCAPES)
+    return str(value).translate(MARKDOWN_ESCAPES)
 
 
 def listed(values: Iterable[Any], empty: str = "none") -> str:

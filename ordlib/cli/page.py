@@ -8,10 +8,11 @@ from pathlib import Path
 import jinja2
 import nbformat
 from markupsafe import Markup
+from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from ordlib.notebook.prose import text
+from ordlib._plumbing.display import MARKDOWN_ESCAPES
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -27,8 +28,6 @@ def write_html(executed: Path, target: Path) -> None:
     Cells tagged ``answer`` move up under the title, and those tagged ``not-in-report`` are left
     out. A warning that no cell repeats is listed after the answer.
     """
-    from nbconvert import HTMLExporter  # Slow to import, so it waits until the run has worked.
-
     notebook = _cleaned(executed)
     first, *others = (cell for cell in notebook.cells if "not-in-report" not in _tags(cell))
     answer = [cell for cell in others if "answer" in _tags(cell)]
@@ -40,7 +39,7 @@ def write_html(executed: Path, target: Path) -> None:
     exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
     body = Markup(exporter.from_notebook_node(notebook)[0])
     title = first.source.partition("\n")[0].lstrip("# ")
-    pages = jinja2.Environment(loader=jinja2.PackageLoader("ordlib.notebook"), autoescape=True)
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("ordlib.cli"), autoescape=True)
     page = pages.get_template("page.html").render(title=title, body=body, today=date.today())
     target.write_text(page, "utf-8")
 
@@ -78,7 +77,8 @@ def _drop_progress(cell: NotebookNode) -> None:
 def _unsaid_warnings(executed: list[NotebookNode], shown: list[NotebookNode]) -> list[NotebookNode]:
     """Return a cell with the warnings that were raised but are not on the page, if any."""
     streams = (output.get("text", "") for cell in executed for output in cell.get("outputs", []))
-    raised = dict.fromkeys(map(text, re.findall(r"\bWarning: (.*)", "".join(streams))))
+    warnings = re.findall(r"\bWarning: (.*)", "".join(streams))
+    raised = dict.fromkeys(warning.translate(MARKDOWN_ESCAPES) for warning in warnings)
     outputs = (output.get("data", {}) for cell in shown for output in cell.get("outputs", []))
     said = "".join(data.get("text/markdown", "") for data in outputs)
     unsaid = [f"- {warning}" for warning in raised if warning not in said]
