@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from ordlib import Cohort, read_cohort
-from ordlib.readers import files, workbook
+from ordlib.readers import files, rows
 
 IDS = [f"0{number}" for number in range(1000, 1012)]
 GENES = ["TP53", "Müller", "IL 6", "a,b", *(f"GENE{number}" for number in range(20))]
@@ -176,7 +176,7 @@ def test_limits_refuse_a_gzip_before_it_fills_memory(tmp_path, sheet, monkeypatc
 
 
 def test_limits_refuse_a_workbook_unopened(tmp_path, sheet, monkeypatch):
-    monkeypatch.setattr(workbook, "MAX_BYTES", 5000)
+    monkeypatch.setattr(rows, "MAX_XLSX_BYTES", 5000)
     VALUES.to_excel(path := tmp_path / "huge.xlsx")
     with pytest.raises(ValueError, match="5,000 bytes unpacked"):
         read_cohort(path, sheet, label="stage")

@@ -1,10 +1,15 @@
 """Read users' files as they are.
 
-``load`` opens a source and returns a `Matrix`. A format that knows its layout gives one at once:
-``geo``, ``gct``, ``counts``, ``h5ad`` and the containers in ``rds``. In text (``delimited``), a
-``workbook`` or a bare table of R, ``header`` finds the table and ``orient`` its samples, and
-``convert`` makes numbers of it. All formats share ``ids`` and ``features``, which choose the ids,
-and ``aside``, which leaves out what is no gene. Then ``reading`` adds the sheet, through ``join``.
+A file takes this path, which ``reading`` begins and ends:
+
+1. ``load`` tells its format.
+2. ``rows`` makes lines of text or of a workbook, and ``table`` finds the header among them.
+3. ``orient`` tells which way round the table is, and which columns name its genes and samples.
+4. ``convert`` makes a `Matrix` of it, without what ``aside`` finds to be no gene and no sample.
+5. ``sheets`` joins the sample sheet to the matrix, and finds the label in it.
+
+``geo`` and ``gct`` know their layout, and enter at step 4. ``counts``, ``h5ad`` and the containers
+in ``rds`` have their numbers already, and go through ``stored`` instead.
 """
 
 from ordlib.readers.gene_tables import read_weights

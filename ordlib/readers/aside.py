@@ -2,23 +2,22 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from ordlib import genes as gene_names
 from ordlib._plumbing.text import counted, listing
+from ordlib.cohort.joining import related
 from ordlib.cohort.sheet import matches
+from ordlib.genes import are_positions
 from ordlib.notes import Note
 from ordlib.readers.request import Request
-from ordlib.readers.vocabulary import is_clinical, is_total
+from ordlib.readers.vocabulary import annotations, is_clinical, is_total
 
-#: Why a feature is set aside, by the code of the note that says so. The ids, the label and the
-#: like are set aside as "own", which needs no note.
-REASONS = {
+# Why a feature is set aside, by the code of the note that says so. The ids, the label and the
+# like are set aside as "own", which needs no note.
+_REASONS = {
     "clinical-features": "as their names are clinical (rename any that is a gene)",
     "totals": "as they are totals",
     "nameless-features": "for want of a name",
@@ -34,49 +33,90 @@ _DATE = re.compile(
 _EDGE = 30  # What is pasted into a matrix stands among so many first or last rows.
 
 
-@dataclass(frozen=True)
 class Axis:
-    """The names along one side of a table, and why some of them are set aside, by place."""
+    """The names along one side of a table, and why some of them are set aside, by place.
 
-    names: list[str]
-    aside: dict[int, str] = field(default_factory=dict)
+    `known` are names that belong there: the sheet's samples, or a model's genes.
+    """
 
-    @cached_property
+    def __init__(self, names: list[str], known: Iterable[str]) -> None:
+        self.names = names
+        self.known = set(known)
+        self.aside: dict[int, str] = {}
+
+    @property
     def places(self) -> np.ndarray:
         """The places that are left."""
         return np.delete(np.arange(len(self.names)), list(self.aside))
 
-    @cached_property
+    @property
     def ids(self) -> pd.Index:
         """The names that are left."""
         return pd.Index(self.names, dtype="str")[self.places]
 
-    def set_aside(self, places: Iterable[int], reason: str) -> "Axis":
-        """Return the axis without these places. A later reason replaces an earlier one."""
-        return Axis(self.names, self.aside | dict.fromkeys(map(int, places), reason))
+    def set_aside(self, places: Iterable[int], reason: str) -> None:
+        """Leave out these places. A later reason replaces an earlier one."""
+        self.aside |= dict.fromkeys(map(int, places), reason)
+
+    def doubt(self, places: Iterable[int], reason: str) -> None:
+        """Leave out these places, except where the name is known."""
+        self.set_aside((at for at in places if self.names[at] not in self.known), reason)
+
+    def set_aside_as(self, *reasons: str) -> list[int]:
+        """Return the places that were left out for one of these reasons, in order."""
+        return sorted(at for at, reason in self.aside.items() if reason in reasons)
 
 
 def genes_by_name(names: list[str], request: Request, file: str, mixed: bool = False) -> Axis:
-    """Set aside the would-be genes that their names rule out.
+    """Return the would-be genes, less those that their names rule out.
 
     A table that is `mixed` may have clinical values anywhere, and any other only at its edges.
     """
-    expected = {*request.genes, *request.symbols}
-    doubted = [at for at, name in enumerate(names) if name not in expected]
-    suspects = [at for at in doubted if mixed or not _EDGE <= at < len(names) - _EDGE]
-    genes = Axis(names)
-    genes = genes.set_aside((at for at in suspects if is_clinical(names[at])), "clinical-features")
-    genes = genes.set_aside((at for at in doubted if is_total(names[at])), "totals")
-    genes = genes.set_aside((at for at in doubted if not names[at]), "nameless-features")
+    places = range(len(names))
+    suspects = places if mixed else _edges(len(names))
+    genes = Axis(names, [*request.genes, *request.symbols])
+    genes.doubt((at for at in suspects if is_clinical(names[at])), "clinical-features")
+    genes.doubt((at for at in places if is_total(names[at])), "totals")
+    genes.doubt((at for at in places if not names[at]), "nameless-features")
     for pattern in request.exclude:
-        found = [
-            at for at, name in enumerate(names) if "*" in pattern and fnmatchcase(name, pattern)
-        ]
+        found = [at for at in places if "*" in pattern and fnmatchcase(names[at], pattern)]
         found = found or matches(names, pattern)
         if not found:
             raise ValueError(f"exclude names '{pattern}', but {file} has no such feature.")
-        genes = genes.set_aside(found, "excluded-features")
+        genes.set_aside(found, "excluded-features")
     return genes
+
+
+def odd_samples(
+    samples: Axis, values: np.ndarray, text: np.ndarray, request: Request
+) -> np.ndarray:
+    """Tell which would-be samples are units, remarks or summaries, to judge by their cells."""
+    ids = samples.ids
+    has_text = text.any(axis=1)
+    empty = np.isnan(values).all(axis=1)
+    # An empty column is a sample that failed, unless it stands among the annotations in front.
+    first = samples.places[~empty].min(initial=len(samples.names))
+    in_front = samples.places < max((at for at in samples.aside if at < first), default=0)
+    odd = empty & (has_text | in_front | (ids == ""))
+    odd |= summaries(values, means=True)
+    if request.samples and has_text.any():
+        odd |= has_text & ~ids.isin(related(ids[has_text], request.samples))
+    return odd & ~ids.isin(samples.known)
+
+
+def wordy_genes(genes: Axis, values: np.ndarray, text: np.ndarray) -> np.ndarray:
+    """Tell which would-be genes have too much text to be any."""
+    wordy = np.asarray(text.any(axis=0))
+    if genes.known and not are_samples_to_blame(text):
+        # What a model does not need cannot stand in its way.
+        return wordy & ~genes.ids.isin(genes.known)
+    wordy[wordy] = text[:, wordy].sum(axis=0) > (~np.isnan(values[:, wordy])).sum(axis=0)
+    return wordy
+
+
+def are_samples_to_blame(text: np.ndarray) -> bool:
+    """Tell whether the cells of text are in a few would-be samples, rather than in a few genes."""
+    return bool(text.any(axis=0).sum() > 3 * text.any(axis=1).sum())
 
 
 def summaries(values: np.ndarray, means: bool = False) -> np.ndarray:
@@ -85,7 +125,7 @@ def summaries(values: np.ndarray, means: bool = False) -> np.ndarray:
     some = values[:, :: max(1, values.shape[1] // 30)]
     totals = np.nansum(some, axis=0)
     if len(some) > 3 and np.count_nonzero(totals) > 3:
-        ends = [*range(len(some))[:_EDGE], *range(len(some))[-_EDGE:]]
+        ends = _edges(len(some))
         found[ends] = np.isclose(some[ends], totals / 2, rtol=1e-3).all(axis=1)
         if means:
             counts = np.maximum(np.count_nonzero(~np.isnan(some), axis=0), 1)
@@ -93,10 +133,25 @@ def summaries(values: np.ndarray, means: bool = False) -> np.ndarray:
     return found & (found.sum() == 1)  # Copies of one sample are all equal to their mean.
 
 
+def _edges(size: int) -> list[int]:
+    return [*range(size)[:_EDGE], *range(size)[-_EDGE:]]
+
+
+def about_samples(samples: Axis, has_sheet: bool) -> Iterator[Note]:
+    """List what was set aside as annotation."""
+    places = [at for at in samples.set_aside_as("annotation") if samples.names[at]]
+    if places:
+        # Among the samples and under no known name, it may be a sample that no sheet will miss.
+        known = annotations(samples.names)
+        odd = any(at > samples.places[0] and at not in known for at in places)
+        sentence = f"Set aside as annotation: {listing(samples.names[at] for at in places)}."
+        yield Note(sentence, "annotation", hazard=odd and not has_sheet)
+
+
 def about_genes(genes: Axis, file: str) -> Iterator[Note]:
     """List what was set aside, and point at ids that are dates or only row numbers."""
-    for code, reason in REASONS.items():
-        lost = [genes.names[at] for at in sorted(genes.aside) if genes.aside[at] == code]
+    for code, reason in _REASONS.items():
+        lost = [genes.names[at] for at in genes.set_aside_as(code)]
         if lost:
             shown = f" ({listing(lost, 20)})" if any(lost) else ""
             sentence = f"Not used as features, {reason}: {len(lost):,}{shown}."
@@ -110,7 +165,7 @@ def about_genes(genes: Axis, file: str) -> Iterator[Note]:
             "genes-are-dates",
             hazard=True,
         )
-    if gene_names.are_positions(ids):
+    if are_positions(ids):
         yield Note(
             f"The genes of {file} are only numbered ({listing(ids, 3)}), so they match those of "
             "another file by position. Add their ids, unless every file has the same order.",

@@ -14,12 +14,12 @@ from ordlib.cohort.joining import file_stem
 from ordlib.cohort.sheet import locate, words
 from ordlib.matrix import Matrix
 from ordlib.notes import Note
-from ordlib.readers import aside, delimited, files, stored, vocabulary
-from ordlib.readers.header import find_table
+from ordlib.readers import aside, files, stored, vocabulary
 from ordlib.readers.ids import are_ids, are_repeated
 from ordlib.readers.numbers import UNDETECTED, is_number, is_text, spread
 from ordlib.readers.request import Request
-from ordlib.readers.table import Rows, Table
+from ordlib.readers.rows import Rows, read_delimited
+from ordlib.readers.table import Table, find_table
 
 _TITLE = re.compile(r"#.*|[^\t]*[ `][^\t]*")
 _TRANSCRIPT = re.compile(r"ENS[A-Z]*T\d|[NX][MR]_\d")
@@ -36,9 +36,10 @@ _FILES += [_BY_TRANSCRIPT, r"\.(txt|tsv|csv|tab|sf|counts?|htseq(\.out)?)"]
 
 
 class _Sample(NamedTuple):
-    """One file's values, which of them are undetected, and the heading of their column."""
+    """One file's genes and values, which are undetected, and the heading of their column."""
 
     path: Path
+    genes: pd.DataFrame
     values: np.ndarray
     undetected: np.ndarray
     heading: str
@@ -84,8 +85,8 @@ def _htseq_samples(top: list[list[str]], last: list[str], path: Path) -> list[st
 
 def read_file(rows: Rows, path: Path, wanted: str, request: Request) -> Matrix | None:
     """Return the one sample in a file, named after the file; None if it is not such."""
-    found = _read(rows, path, wanted, request.decimal, alone=False)
-    return None if found is None else _matrix(rows.name, found[0], [found[1]], request, [])
+    sample = _read(rows, path, wanted, request.decimal, alone=False)
+    return None if sample is None else _matrix(rows.name, [sample], request)
 
 
 def read_folder(folder: Path, wanted: str, request: Request, sheets: Collection[Path]) -> Matrix:
@@ -95,23 +96,18 @@ def read_folder(folder: Path, wanted: str, request: Request, sheets: Collection[
     patterns = [re.compile(rf"(?i)({ending})(\.gz)?$") for ending in _FILES]
     kinds = ([path for path in paths if pattern.search(path.name)] for pattern in patterns)
     chosen = [path for path in next(filter(None, kinds), []) if path.resolve() not in sheets]
-    genes, skipped = pd.DataFrame(), []
+    skipped = []
     samples: list[_Sample] = []
     for path in chosen:
-        rows = delimited.read(path)
+        rows = read_delimited(path)
         if not rows.lines:
             raise ValueError(f"{path} is empty. Count that sample again, or remove the file.")
-        found = _read(with_header(rows, path), path, wanted, request.decimal, alone=True)
-        if found is None:
+        sample = _read(with_header(rows, path), path, wanted, request.decimal, alone=True)
+        if sample is None:
             skipped.append(path.name)
             continue
-        own_genes, sample = found
-        if not samples:
-            genes = own_genes
-        elif not own_genes.index.equals(genes.index):
-            sample = _in_order(sample, own_genes.index.tolist(), samples[0], genes.index.tolist())
-        samples.append(sample)
-        files.refuse_past(files.MAX_CELLS, len(samples) * len(genes), "cells", folder.name)
+        samples.append(_in_order(sample, samples[0]) if samples else sample)
+        files.refuse_past(files.MAX_CELLS, len(samples) * len(sample.genes), "cells", folder.name)
     if not samples:
         raise ValueError(
             f"The folder {folder} has no file with one sample's counts by gene, such as S1.txt "
@@ -124,7 +120,7 @@ def read_folder(folder: Path, wanted: str, request: Request, sheets: Collection[
         skipped += sorted(one.name for one in {path.parent for path in paths} - {folder, *used})
     sentence = f"Passed over in {folder.name}, as not one sample's counts: {listing(skipped)}."
     notes = [Note(sentence, "files-passed-over", hazard=True, samples=skipped)] if skipped else []
-    return _matrix(folder.resolve().name, genes, samples, request, notes)
+    return _matrix(folder.resolve().name, samples, request, *notes)
 
 
 def _top(rows: Rows) -> dict[int, list[str]]:
@@ -133,10 +129,8 @@ def _top(rows: Rows) -> dict[int, list[str]]:
     return {at: line.split("\t") for at, line in lines.items() if not _TITLE.fullmatch(line)}
 
 
-def _read(
-    rows: Rows, path: Path, wanted: str, decimal: str, alone: bool
-) -> tuple[pd.DataFrame, _Sample] | None:
-    """Return a file's genes and its sample. One `alone` in a folder may have any heading."""
+def _read(rows: Rows, path: Path, wanted: str, decimal: str, alone: bool) -> _Sample | None:
+    """Return a file's sample. One `alone` in a folder may have any heading."""
     top = list(_top(rows).values())
     if not any(is_number(cell) for cells in top for cell in cells[1:20]):
         return None
@@ -164,7 +158,7 @@ def _read(
     described = {header[at]: cells for at, cells in zip(symbols, names, strict=True)}
     genes = pd.DataFrame(described, pd.Index(ids, name=header[first]))
     values, faults = table.numbers([column], decimal)
-    return genes, _Sample(path, values[:, 0], faults[:, 0] == UNDETECTED, header[column])
+    return _Sample(path, genes, values[:, 0], faults[:, 0] == UNDETECTED, header[column])
 
 
 def _column(table: Table, wanted: str, alone: bool) -> int | None:
@@ -185,8 +179,11 @@ def _column(table: Table, wanted: str, alone: bool) -> int | None:
     return known[0] if known else None
 
 
-def _in_order(sample: _Sample, ids: list[str], first: _Sample, first_ids: list[str]) -> _Sample:
-    """Put a sample's genes in the order of the first sample's."""
+def _in_order(sample: _Sample, first: _Sample) -> _Sample:
+    """Give a sample the first one's genes, in their order. Its own would fill the memory."""
+    ids, first_ids = sample.genes.index, first.genes.index
+    if ids.equals(first_ids):
+        return sample._replace(genes=first.genes)
     own, others = Counter(ids), Counter(first_ids)
     odd = (own - others) | (others - own)
     if odd:
@@ -195,7 +192,7 @@ def _in_order(sample: _Sample, ids: list[str], first: _Sample, first_ids: list[s
             f"{listing(odd, 3)}. Count every sample with one annotation, and copy the files whole."
         )
     order = np.argsort(ids, kind="stable")[np.argsort(np.argsort(first_ids, kind="stable"))]
-    return sample._replace(values=sample.values[order])
+    return sample._replace(genes=first.genes, values=sample.values[order])
 
 
 def _unit(sample: _Sample) -> str:
@@ -224,9 +221,7 @@ def _refuse_unlike_units(samples: list[_Sample], folder: Path) -> None:
         )
 
 
-def _matrix(
-    name: str, genes: pd.DataFrame, samples: list[_Sample], request: Request, notes: list[Note]
-) -> Matrix:
+def _matrix(name: str, samples: list[_Sample], request: Request, *notes: Note) -> Matrix:
     # Files of one name, each in a folder of its own, go by their folders.
     by_file = [file_stem(str(sample.path.absolute())) for sample in samples]
     by_folder = [sample.path.parent.name for sample in samples]
@@ -234,5 +229,5 @@ def _matrix(
     values = np.stack([sample.values for sample in samples])
     undetected = np.stack([sample.undetected for sample in samples])
     sentence = f"A sample is a file, and its values are the column '{samples[0].heading}'."
-    notes = [Note(sentence, "layout"), *notes, *aside.about_undetected(undetected, ids)]
-    return stored.described(name, values, genes, pd.DataFrame(index=ids), request, notes)
+    notes = (Note(sentence, "layout"), *notes, *aside.about_undetected(undetected, ids))
+    return stored.described(name, values, samples[0].genes, pd.DataFrame(index=ids), request, notes)

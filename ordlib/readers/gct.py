@@ -10,9 +10,9 @@ from ordlib._plumbing.text import fold, listing
 from ordlib.matrix import Matrix
 from ordlib.readers import files
 from ordlib.readers.convert import convert
-from ordlib.readers.header import find_table
-from ordlib.readers.request import Request
-from ordlib.readers.table import Rows, Sheet, Table
+from ordlib.readers.request import Request, Sheet
+from ordlib.readers.rows import Rows
+from ordlib.readers.table import Table, find_table
 
 
 def is_gct(rows: Rows) -> bool:

@@ -10,13 +10,10 @@ import pandas as pd
 from ordlib._plumbing import download
 from ordlib._plumbing.text import fold
 from ordlib.matrix import Matrix
-from ordlib.readers import delimited
 from ordlib.readers.convert import convert
-from ordlib.readers.header import find_table
 from ordlib.readers.request import Request
-from ordlib.readers.table import Rows, Table
-
-__all__ = ["read_series_matrix"]
+from ordlib.readers.rows import Rows, read_delimited
+from ordlib.readers.table import Table, find_table
 
 SERVER = "https://ftp.ncbi.nlm.nih.gov/geo/series"
 
@@ -33,7 +30,7 @@ def read_series_matrix(path: str | Path) -> tuple[pd.DataFrame, pd.DataFrame]:
         `` (ch2)`` added for the second channel, and then GEO's own fields, such as ``title`` and
         ``characteristics_ch1``. A field's several lines are joined by ``"; "``.
     """
-    rows = delimited.read(Path(local_path(path)))
+    rows = read_delimited(Path(local_path(path)))
     if not is_series_matrix(rows):
         raise ValueError(f"{rows.name} is not a GEO series matrix: it has no !Sample_ lines.")
     table, samples = _table(rows), described_samples(rows)

@@ -86,14 +86,3 @@ def are_repeated(cells: Sequence[str]) -> bool:
 def counts_up(cells: Sequence[str]) -> bool:
     """Tell whether cells begin as Python's or R's row numbers do."""
     return list(cells[:3]) in (["0", "1", "2"], ["1", "2", "3"])
-
-
-def weight(found: Iterable[str]) -> float:
-    """Count ids that were found. Bare numbers count for little: they match by accident."""
-    return sum(0.1 if name.isdecimal() else 1 for name in found if name)
-
-
-def first_found(columns: Sequence[Column], weights: Sequence[float]) -> Column | None:
-    """Return the first column in which over half as many ids were found as in any other."""
-    pairs = zip(columns, weights, strict=True)
-    return next((column for column, found in pairs if 2 * found > max(weights)), None)

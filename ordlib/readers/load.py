@@ -12,11 +12,11 @@ from ordlib._plumbing.text import as_list, listing
 from ordlib.cohort.sheet import matches
 from ordlib.matrix import Matrix
 from ordlib.notes import Note
-from ordlib.readers import counts, delimited, files, gct, geo, h5ad, workbook
+from ordlib.readers import counts, files, gct, geo, h5ad
 from ordlib.readers.convert import convert
-from ordlib.readers.header import find_table
-from ordlib.readers.request import Request
-from ordlib.readers.table import Rows, Sheet, Table
+from ordlib.readers.request import Request, Sheet
+from ordlib.readers.rows import Rows, read_pages
+from ordlib.readers.table import Table, find_table
 
 
 def split(source: str | Path) -> tuple[Path, str]:
@@ -37,36 +37,32 @@ def paths(samples: Any, folder: Path = Path()) -> list[str | Path]:
     return as_list(samples)
 
 
-def matrix(
-    source: Any, request: Request, sheets: Sequence[str | Path] = ()
-) -> tuple[Matrix, Sheet]:
+def matrix(source: Any, request: Request, skip: Sequence[str | Path] = ()) -> tuple[Matrix, Sheet]:
     """Return a source's matrix, and the request's sheet or else the source's own.
 
-    `sheets` are the files that were given apart from the source.
+    `skip` are the sheets' files, which are no samples if they lie in a folder of counts.
     """
     if h5ad.is_anndata(source):
-        found = h5ad.from_memory(source, request)
-        return found, request.sheet or Sheet.of(found)
+        return _with_sheet(h5ad.from_memory(source, request), request)
     path, part = split(source)
     if path.is_dir():
-        opened: Any = counts.read_folder(
-            path, part, request, [split(one)[0].resolve() for one in sheets]
-        )
-    else:
-        opened = _open(path, part, request)
-    if isinstance(opened, list) and geo.is_series_matrix(opened[0]):
-        opened = geo.read(opened[0], request)
-    if isinstance(opened, list):
-        return _matrix_in(opened, path, part, request)
-    found = convert(opened, request) if isinstance(opened, Table) else opened
-    return found, request.sheet or Sheet.of(found)
+        skipped = [split(file)[0].resolve() for file in skip]
+        return _with_sheet(counts.read_folder(path, part, request, skipped), request)
+    opened = _open(path, part, request)
+    if isinstance(opened, Matrix):
+        return _with_sheet(opened, request)
+    if isinstance(opened, Table):
+        return _with_sheet(convert(opened, request), request)
+    if geo.is_series_matrix(opened[0]):
+        return _with_sheet(geo.read(opened[0], request), request)
+    return _matrix_in(opened, path, part, request)
 
 
 def sheet(source: str | Path, labels: Sequence[str]) -> Sheet:
     """Return the sample sheet in a file. Of several worksheets, it is the one with the label."""
     opened = _open(*split(source), Request())
     if isinstance(opened, Matrix):
-        return Sheet.of(opened)
+        return _with_sheet(opened, Request())[1]._replace(aligned=False)
     if isinstance(opened, Table):
         return _sheet_of(opened, labels)
     if geo.is_series_matrix(opened[0]):
@@ -74,47 +70,35 @@ def sheet(source: str | Path, labels: Sequence[str]) -> Sheet:
     return _sheet_of(table_in(opened, labels), labels)
 
 
-def pages(path: Path, part: str) -> list[Rows]:
-    """Return the rows of a text file, or of each worksheet that has any."""
-    is_workbook = files.first_bytes(path).startswith(workbook.SIGNATURES)
-    found = workbook.read(path, part) if is_workbook else [delimited.read(path)]
-    found = [page for page in found if page.lines]
-    if not found:
-        raise ValueError(f"{path.name} is empty.")
-    return found
-
-
-def table_in(worksheets: list[Rows], labels: Sequence[str]) -> Table:
+def table_in(pages: list[Rows], labels: Sequence[str]) -> Table:
     """Return the small table that has one of these headings, or else the longest."""
-    labelled = [page for page in worksheets if _has(page, labels)]
-    longest = max(worksheets, key=lambda page: len(page.lines))
+    labelled = [page for page in pages if _has(page, labels)]
+    longest = max(pages, key=lambda page: len(page.lines))
     return find_table(_only(labelled or [longest], "have the label"), labels, ragged=True)
 
 
 def _open(path: Path, part: str, request: Request) -> Matrix | Table | list[Rows]:
     """Return a Matrix if the format knows its layout, and otherwise what must be searched."""
-    files.first_bytes(path)
+    files.first_bytes(path)  # It says why a file cannot be opened, and HDF5 would not.
     if path.suffix.lower() == ".h5ad":
         return h5ad.read(path, part, request)
     if path.name.lower().endswith((".rds", ".rds.gz")):
         from ordlib.readers import rds  # Slow to import, and most files are text.
 
         return rds.read(path, part, request)
-    found = pages(path, part)
-    return gct.read(found[0], request) if gct.is_gct(found[0]) else found
+    pages = read_pages(path, part)
+    return gct.read(pages[0], request) if gct.is_gct(pages[0]) else pages
 
 
-def _matrix_in(
-    worksheets: list[Rows], path: Path, part: str, request: Request
-) -> tuple[Matrix, Sheet]:
+def _matrix_in(pages: list[Rows], path: Path, part: str, request: Request) -> tuple[Matrix, Sheet]:
     """Return the matrix on the largest page. Another page may be its sheet."""
     labels = request.labels if request.is_wide else ()
-    sizes = [len(page.lines) * page.lines[-1].count("\t") for page in worksheets]
-    large = [page for page, size in zip(worksheets, sizes, strict=True) if 2 * size >= max(sizes)]
-    labelled = [page for page in worksheets if _has(page, labels)]
+    sizes = [len(page.lines) * page.lines[-1].count("\t") for page in pages]
+    large = [page for page, size in zip(pages, sizes, strict=True) if 2 * size >= max(sizes)]
+    labelled = [page for page in pages if _has(page, labels)]
     rows = _only([page for page in large if page not in labelled] or large, "could be the matrix")
     beside = [] if rows in labelled else labelled
-    unread = [page.name for page in worksheets if page is not rows and page not in beside]
+    unread = [page.name for page in pages if page is not rows and page not in beside]
     if beside:
         request = replace(request, sheet=_sheet_of(table_in(beside, labels), labels))
 
@@ -127,9 +111,16 @@ def _matrix_in(
     if unread:
         sentence = f"The values are those of '{rows.name}', and none of {listing(unread)}."
         # Without labels, nothing else would miss the samples of another worksheet.
-        note = Note(sentence, "worksheets-passed-over", hazard=not request.labels)
-        found = replace(found, notes=(*found.notes, note))
-    return found, request.sheet or Sheet.of(found, rows.caveat)
+        found = found.noting(Note(sentence, "worksheets-passed-over", hazard=not request.labels))
+    return _with_sheet(found, request, rows.caveat)
+
+
+def _with_sheet(found: Matrix, request: Request, caveat: str = "") -> tuple[Matrix, Sheet]:
+    """Return a matrix with the request's sheet, or else with its own, whose ids come first."""
+    ids = found.values.index
+    facts = pd.DataFrame(index=ids) if found.sheet is None else found.sheet
+    frame = facts.reset_index(names="", allow_duplicates=True)
+    return found, request.sheet or Sheet(found.source, frame, caveat, facts.index.equals(ids))
 
 
 def _has(rows: Rows, labels: Sequence[str]) -> bool:
@@ -137,11 +128,11 @@ def _has(rows: Rows, labels: Sequence[str]) -> bool:
     return any(matches(cells, label) for label in labels for cells in top)
 
 
-def _only(worksheets: list[Rows], what: str) -> Rows:
-    if len(worksheets) > 1:
-        names = listing(page.name for page in worksheets)
+def _only(pages: list[Rows], what: str) -> Rows:
+    if len(pages) > 1:
+        names = listing(page.name for page in pages)
         raise ValueError(f"Several worksheets {what}: {names}. Give one as the file's name.")
-    return worksheets[0]
+    return pages[0]
 
 
 def _sheet_of(table: Table, labels: Sequence[str]) -> Sheet:
@@ -153,4 +144,4 @@ def _sheet_of(table: Table, labels: Sequence[str]) -> Sheet:
     # GEO's sample table, as R's GEOquery saves it, still has its keys inside the cells.
     keyed = pd.DataFrame(geo.characteristics(frame.items()), frame.index, dtype="str")
     frame = pd.concat([frame, keyed.drop(columns=frame.columns, errors="ignore")], axis=1)
-    return Sheet(table.name, frame, table.caveat)
+    return Sheet(table.name, frame, table.body.caveat)

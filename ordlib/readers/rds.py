@@ -1,20 +1,51 @@
 """R's matrices and data frames, and the containers of Bioconductor, DESeq2, edgeR and tximport."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ordlib._plumbing.text import listing
+from ordlib._plumbing.text import listing, text
+from ordlib.cohort.joining import names
 from ordlib.matrix import Matrix
-from ordlib.readers import files, stored
+from ordlib.readers import files, numbers, stored
 from ordlib.readers.r_objects import RObject
 from ordlib.readers.request import Request
-from ordlib.readers.table import FrameTable, Table
+from ordlib.readers.rows import Rows
+from ordlib.readers.table import Places, Table
 
 MAX_BYTES = 1_000_000_000
 
 _MEND = "save the matrix and the sample table as plain objects, each with saveRDS."
+
+
+class _BareTable(Table):
+    """A table whose cells are those of a DataFrame, with its index as the first column."""
+
+    def __init__(self, name: str, cells: pd.DataFrame) -> None:
+        if cells.empty:
+            raise ValueError(f"{name} is empty.")
+        numbered = Rows(name, lines=[], places=range(1, len(cells) + 1))
+        super().__init__(["", *names(cells.columns).tolist()], numbered)
+        self.cells = cells.set_axis(range(1, len(self.header)), axis=1).reset_index(names=0)
+
+    def row(self, at: int) -> list[str]:
+        return names(self.cells.iloc[at]).tolist()
+
+    def columns(self, places: Sequence[int]) -> list[list[str]]:
+        return [names(self.cells[at]).tolist() for at in places]
+
+    def frame(self, places: Sequence[int]) -> pd.DataFrame:
+        headings = [self.header[at] for at in places]
+        return stored.as_text(self.cells[list(places)].set_axis(headings, axis=1))
+
+    def values(self, rows: Places, places: Places, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+        cells = self.cells.iloc[list(rows), list(places)]
+        if all(kind.kind in "fiu" for kind in set(cells.dtypes)):
+            return cells.to_numpy(float, na_value=np.nan, copy=True), np.zeros(cells.shape, np.int8)
+        lines = ["\t".join(" ".join(text(one).split()) for one in row) for row in cells.to_numpy()]
+        return numbers.parse(lines, decimal or ".", self.name)
 
 
 def read(path: Path, wanted: str, request: Request) -> Matrix | Table:
@@ -76,7 +107,7 @@ def _bare(found: RObject, wanted: str, name: str) -> Table:
         chosen = stored.layer(list(parts), wanted or matrices[0], name)[0]
         found = parts[chosen]
         name = f"{name}#{chosen}"
-    return FrameTable(name, _table(found, name))
+    return _BareTable(name, _table(found, name))
 
 
 def _table(found: RObject, name: str) -> pd.DataFrame:
@@ -120,20 +151,20 @@ def _matrix(found: RObject, name: str) -> pd.DataFrame:
         values = stored.dense("coo", (cells, (i, j)), shape, name)
     else:
         values = np.asarray(cells).reshape(shape, order="F")
-    names = (found.attributes.get("dimnames") or found.slot("Dimnames")).items()
-    given = [part.texts() for _, part in names] or [[], []]
+    dimnames = (found.attributes.get("dimnames") or found.slot("Dimnames")).items()
+    given = [part.texts() for _, part in dimnames] or [[], []]
     rows, columns = (ids or range(1, size + 1) for ids, size in zip(given, shape, strict=True))
     return pd.DataFrame(values, rows, columns, copy=False)
 
 
 def _row_names(frame: RObject) -> list[str] | range:
-    names = frame.attributes.get("row.names") or frame.slot("rownames")
-    if names.kind == "STR":
-        return names.texts()
-    numbers = (names if names.kind == "INT" else frame.slot("nrows")).vector()
-    if names.kind == "INT" and not np.isnan(numbers[:1]).any():
-        return [str(int(number)) for number in numbers]
-    return range(1, abs(int(numbers[-1])) + 1)  # R's own numbers are stored as NA and their count.
+    given = frame.attributes.get("row.names") or frame.slot("rownames")
+    if given.kind == "STR":
+        return given.texts()
+    numbered = (given if given.kind == "INT" else frame.slot("nrows")).vector()
+    if given.kind == "INT" and not np.isnan(numbered[:1]).any():
+        return [str(int(number)) for number in numbered]
+    return range(1, abs(int(numbered[-1])) + 1)  # R's own numbers are stored as NA and their count.
 
 
 def _frame(frame: RObject, ids: list[str] | range | pd.Index) -> pd.DataFrame:

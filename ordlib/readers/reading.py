@@ -10,13 +10,12 @@ from typing import Any
 import pandas as pd
 
 from ordlib import preprocess
-from ordlib._plumbing.text import as_list, fold, listing, text
+from ordlib._plumbing.text import as_list, text
 from ordlib.cohort import Cohort
 from ordlib.matrix import Matrix
 from ordlib.notes import Note, warn
-from ordlib.readers import gct, h5ad, join, load
+from ordlib.readers import gct, h5ad, load, sheets
 from ordlib.readers.gene_tables import read_annotation
-from ordlib.readers.labels import about_patients, about_tissue, label_column, own_names
 from ordlib.readers.request import Request
 from ordlib.scales.known import recognise
 
@@ -105,35 +104,31 @@ def read_cohort(
     ...     read_cohort(Path(folder, "wide.csv"), label="grade").expression.shape
     (6, 2)
     """
-    request = _request(expression, genes_in, sample_id, gene_id, decimal, exclude)
+    roles = {role: text(name) for role, name in [("group", group), ("batch", batch)] if text(name)}
+    request = Request(genes_in, sample_id, gene_id, decimal, exclude, keep, _names(label), roles)
     transform = preprocess.transform_name(transform)
     annotation = read_annotation(annotation)
-    labels = _label_names(label)
-    roles = {role: text(name) for role, name in [("group", group), ("batch", batch)] if text(name)}
-    request = replace(request, labels=labels, facts=list(roles.values()), keep=keep)
-    sources = load.paths(samples)
+    files = load.paths(samples)
 
-    with _naming(expression):
-        if len(sources) == 1 and str(sources[0]).lower().endswith((".cls", ".cls.gz")):
-            path = Path(sources[0]).expanduser()
+    with _reading(expression):
+        if len(files) == 1 and str(files[0]).lower().endswith((".cls", ".cls.gz")):
+            path = Path(files[0]).expanduser()
             classes, named = gct.read_cls(path)
             if not as_list(order) and len(named) == 2 and not recognise(named):
                 order = named  # Two classes are neighbours either way.
-            matrix = load.matrix(expression, replace(request, genes_in="rows", labels=()), sources)[
-                0
-            ]
-            sheet, labels = gct.by_position(classes, path.name, matrix), ["class"]
+            matrix, _ = load.matrix(expression, replace(request, genes_in="rows", labels=()))
+            sheet = gct.by_position(classes, path.name, matrix)
+            request.labels = ["class"]
         else:
-            if sources:
-                # The sheet is small, so a wrong column name is found before the matrix is read.
-                given = reduce(join.merge, [load.sheet(source, labels) for source in sources])
-                own_names(given, labels, roles)
+            if files:
+                given = reduce(sheets.merge, [load.sheet(file, request.labels) for file in files])
+                sheets.own_names(given, request)  # A wrong name shows before the matrix is read.
                 request = replace(request, sheet=given)
-            matrix, sheet = load.matrix(expression, request, sources)
+            matrix, sheet = load.matrix(expression, request, files)
 
-        labels, roles = own_names(sheet, labels, roles)
-        frame, about_join = join.join(sheet, matrix, request, [*labels, *roles.values()])
-        raw, about_labels = label_column(frame, labels, sheet)
+        labels, roles = sheets.own_names(sheet, request)
+        frame, about_join = sheets.join(sheet, matrix, request, [*labels, *roles.values()])
+        raw, about_labels = sheets.label(frame, labels, sheet)
         try:
             cohort = Cohort(
                 matrix.values,
@@ -151,13 +146,13 @@ def read_cohort(
                 for_training=for_training,
             )
         except ValueError as error:
-            files = " with ".join(dict.fromkeys([matrix.source, sheet.name]))
+            names = " with ".join(dict.fromkeys([matrix.source, sheet.name]))
             caveat = sheet.caveat if raw.eq("").all() else ""
-            raise ValueError(f"{files}, label '{raw.name}': {error}{caveat}") from None
+            raise ValueError(f"{names}, label '{raw.name}': {error}{caveat}") from None
     cohort.source = matrix.source
     cohort.notes.insert(0, Note(f"The label is '{raw.name}', from {sheet.name}.", "label"))
     cohort.note(*matrix.notes, *about_join, *about_labels)
-    cohort.note(*about_patients(cohort), *about_tissue(cohort))
+    cohort.note(*sheets.about_patients(cohort), *sheets.about_tissue(cohort))
     return cohort
 
 
@@ -187,9 +182,8 @@ def read_samples(
         averaged. Nothing is warned of: the hazards are among its `notes`.
     """
     wanted = [text(name) for name in ([] if features is None else features)]
-    request = _request(path, genes_in, sample_id, gene_id, decimal)
-    request = replace(request, genes=wanted, symbols=symbols)
-    with _naming(path):
+    request = Request(genes_in, sample_id, gene_id, decimal, genes=wanted, symbols=symbols)
+    with _reading(path):
         matrix = load.matrix(path, request)[0]
     ids = matrix.values.index
     values, names = preprocess.average_repeats(matrix.values.to_numpy(), matrix.values.columns)
@@ -207,20 +201,7 @@ def read_expression(
     return found.values
 
 
-def _request(
-    source: Any, genes_in: Any, sample_id: Any, gene_id: Any, decimal: Any, exclude: Any = None
-) -> Request:
-    if not (text(source) if isinstance(source, str | Path) else h5ad.is_anndata(source)):
-        raise ValueError("expression must name a file. For tables in memory, use ordlib.Cohort.")
-    choices = [("genes_in", genes_in, ["rows", "columns"]), ("decimal", decimal, [".", ","])]
-    for argument, value, allowed in choices:
-        if fold(value) not in ("", *allowed):
-            raise ValueError(f"{argument} must be one of {listing(allowed)}, not {value!r}.")
-    unwanted = [text(name) for name in as_list(exclude)]
-    return Request(fold(genes_in), text(sample_id), text(gene_id), fold(decimal), unwanted)
-
-
-def _label_names(label: Any) -> list[str]:
+def _names(label: Any) -> list[str]:
     """Return the label's name, and after it its parts if they may be the columns T, N and M."""
     parts = [text(name) for name in as_list(label)]
     whole = text(label) if isinstance(label, str) else ", ".join(parts)
@@ -228,8 +209,10 @@ def _label_names(label: Any) -> list[str]:
 
 
 @contextmanager
-def _naming(source: Any) -> Iterator[None]:
-    """Say which file it was that did not fit in memory."""
+def _reading(source: Any) -> Iterator[None]:
+    """Refuse a source that is no file, and name one that does not fit in memory."""
+    if not (text(source) if isinstance(source, str | Path) else h5ad.is_anndata(source)):
+        raise ValueError("expression must name a file. For tables in memory, use ordlib.Cohort.")
     try:
         yield
     except MemoryError:

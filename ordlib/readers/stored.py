@@ -7,16 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ordlib._plumbing.text import listing
-from ordlib.cohort import joining
+from ordlib.cohort.joining import names, sample_ids
 from ordlib.cohort.sheet import matches
 from ordlib.matrix import Matrix
 from ordlib.notes import Note
-from ordlib.readers import aside, files
-from ordlib.readers.features import name_features
+from ordlib.readers import aside, files, orient
 from ordlib.readers.ids import columns_of, counts_up
-from ordlib.readers.orient import sample_column
 from ordlib.readers.request import Request
-from ordlib.readers.table import as_text
 
 
 def described(
@@ -36,14 +33,15 @@ def described(
     # Statistics, of which DESeq2 adds dozens, name no gene and are slow to make text of.
     fractional = [cells.dtype.kind == "f" and (cells % 1 > 0).any() for _, cells in genes.items()]
     genes = genes.loc[:, ~np.array(fractional, bool)]
-    features = name_features(columns_of(_with_ids(genes)), request, name)
-    kept = aside.genes_by_name(features.ids, request, name)
+    about_genes = columns_of(_with_ids(genes))
+    gene_ids = orient.gene_column(about_genes, request, name)
+    kept = aside.genes_by_name(gene_ids.cells, request, name)
     sheet = _with_ids(samples)
-    ids = joining.sample_ids(_sample_ids(sheet, request, name), name)
+    ids = sample_ids(_sample_ids(sheet, request, name), name)
     values = np.asarray(values[:, kept.places] if kept.aside else values, dtype=float)
     return Matrix(
         pd.DataFrame(values, ids, kept.ids, copy=False),
-        features.symbols,
+        orient.symbols(about_genes, gene_ids),
         sheet.iloc[:, 1:].set_axis(ids),
         source=name,
         notes=(*notes, *aside.about_genes(kept, name)),
@@ -81,6 +79,15 @@ def dense(form: str, parts: tuple[Any, ...], shape: Sequence[int], name: str) ->
     return packed.toarray()
 
 
+def as_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a frame as a file would have it. Only an ordered categorical keeps its type."""
+    columns = {
+        at: cells.array if getattr(cells.dtype, "ordered", False) else names(cells).array
+        for at, (_, cells) in enumerate(frame.items())
+    }
+    return pd.DataFrame(columns, frame.index).set_axis(names(frame.columns), axis=1)
+
+
 def _with_ids(frame: pd.DataFrame) -> pd.DataFrame:
     """Return a frame as text, with its index as the first column."""
     return as_text(frame.reset_index(names=[frame.index.name or ""], allow_duplicates=True))
@@ -91,5 +98,5 @@ def _sample_ids(sheet: pd.DataFrame, request: Request, name: str) -> list[str]:
     columns = columns_of(sheet)
     if counts_up(columns[0].cells) or request.sample_id:
         distinct = [column for column in columns if column.is_distinct and all(column.cells)]
-        return (sample_column(distinct, request, name) or columns[0]).cells
+        return (orient.sample_column(distinct, request, name) or columns[0]).cells
     return columns[0].cells

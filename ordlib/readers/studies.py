@@ -11,6 +11,7 @@ from ordlib.cohort import Cohort
 from ordlib.cohort.sheet import column, matches, words
 from ordlib.readers import load as sources
 from ordlib.readers.reading import read_cohort
+from ordlib.readers.rows import read_pages
 
 _COLUMNS = ["name", "cohort", *inspect.signature(read_cohort).parameters, "time", "event"]
 
@@ -73,7 +74,7 @@ def read_studies(
 
 def _rows(path: str | Path) -> dict[str, dict[str, str]]:
     """Return each study's cells that are filled in, by the argument that they give."""
-    table = sources.table_in(sources.pages(*sources.split(path)), ["name"])
+    table = sources.table_in(read_pages(*sources.split(path)), ["name"])
     header = [words(heading).replace(" ", "_") for heading in table.header]
     for heading in filter(None, header):
         if heading not in _COLUMNS:
@@ -83,7 +84,7 @@ def _rows(path: str | Path) -> dict[str, dict[str, str]]:
         if header.count(heading) > 1:
             raise ValueError(f"{table.name} has several columns called '{heading}'. Keep one.")
     rows: dict[str, dict[str, str]] = {}
-    for at in range(len(table.row_numbers)):
+    for at in range(len(table.body.lines)):
         cells = zip(header, table.row(at), strict=True)
         row = {heading: cell for heading, cell in cells if heading and cell}
         name = row.pop("name", "")

@@ -42,6 +42,7 @@ _SUMMARY = re.compile(
     rf"|cv|iqr)s?( ?{_OVER})*|([a-z]+ )?(avg|average|mean|median)(?! signal)( [a-z]+)*"
     r"|samples above threshold"
 )
+# What R and pandas call a column that had no heading.
 _DEFAULT = re.compile(r"(?i)rn|row[._ ]?names?|(X|V|Var|column|\.\.\.)\.?1|Unnamed: [\d.]+|level_0")
 # Counters list the reads that they could not give to a gene as if those were genes.
 _TOTAL = re.compile(
@@ -89,14 +90,9 @@ def is_unnamed(name: str) -> bool:
     return words(name) in ("", "index", "unnamed 0", "x", "no", "row")
 
 
-def is_default(name: str) -> bool:
-    """Tell whether R or pandas gives this heading to a column that had none, as V1 or ...1."""
-    return is_unnamed(name) or bool(_DEFAULT.fullmatch(name))
-
-
 def names_rows(name: str) -> bool:
     """Tell whether a column of this name may hold ids or row numbers."""
-    return names_ids(name) or is_default(name)
+    return names_ids(name) or is_unnamed(name) or bool(_DEFAULT.fullmatch(name))
 
 
 def is_annotation(name: str, located: bool = False) -> bool:

@@ -1,6 +1,7 @@
-"""Join sample sheets to each other and to the matrix."""
+"""Join sample sheets to each other and to the matrix, and find the label in them."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -8,18 +9,23 @@ import numpy as np
 import pandas as pd
 
 from ordlib._plumbing.text import as_list, counted, fold, is_missing, listing
-from ordlib.cohort import joining
+from ordlib.cohort import Cohort, joining
 from ordlib.cohort.sheet import kept, words
 from ordlib.matrix import Matrix
 from ordlib.notes import Note
 from ordlib.readers.ids import Column, are_ids, columns_of
-from ordlib.readers.request import Request
-from ordlib.readers.table import Sheet
+from ordlib.readers.request import Request, Sheet
 from ordlib.readers.vocabulary import names_ids, names_patients, names_samples
+from ordlib.scales import stage_from_tnm
 
 # The two digits after the patient in a TCGA barcode.
 _TCGA = {"01": "Primary Tumor", "02": "Recurrent Tumor", "06": "Metastatic"}
 _TCGA |= {"10": "Blood Derived Normal", "11": "Solid Tissue Normal", "12": "Buccal Cell Normal"}
+_TISSUE = re.compile(
+    r"(.* )?((sample|tissue|specimen) ?(type|class)|source name|tumou?r normal)( .*)?"
+    r"|(tissue|type|definition|condition|disease state)( ch1)?"
+)
+_NORMAL = r"(?i)(?<![a-z])(?:normal|healthy|non.?tumou?r|adjacent|benign)"
 
 
 class _Flaws(NamedTuple):
@@ -65,7 +71,7 @@ def join(
 ) -> tuple[pd.DataFrame, list[Note]]:
     """Return a row of the sheet for each sample. Rows of one sample must agree in `decisive`."""
     ids = matrix.values.index
-    column = 0 if sheet.aligned else _id_column(sheet, matrix, request).place
+    column = 0 if sheet.aligned else _id_column(sheet, matrix, request.sample_id).place
     keys = joining.names(sheet.frame.iloc[:, column])
     distinct = keys.unique()
     found, notes = joining.match(ids, distinct)
@@ -92,10 +98,10 @@ def join(
     return frame[~frame.index.duplicated()], notes
 
 
-def _id_column(sheet: Sheet, matrix: Matrix, request: Request) -> Column:
+def _id_column(sheet: Sheet, matrix: Matrix, sample_id: str) -> Column:
     """Return the column that joins the sheet to the matrix. Refuse if two would, differently."""
     ids = matrix.values.index
-    offered = Request(sheet=sheet, sample_id=request.sample_id).sheet_ids
+    offered = sheet.id_columns(sample_id)
     ways = [_way(column, ids) for column in offered if ids.isin(column.cells).any()]
     # The rules are slow, and cannot better a column that joins most samples without them.
     if not any(2 * way.lost <= len(ids) and not any(way.flaws[:2]) for way in ways):
@@ -108,7 +114,7 @@ def _id_column(sheet: Sheet, matrix: Matrix, request: Request) -> Column:
         )
     broad = [way for way in ways if 2 * (len(ids) - way.lost) >= most]
     best = min(broad, key=lambda way: (way.flaws, way.lost))
-    if best.flaws.bare_numbers and not request.sample_id:  # Any column of numbers could be the ids.
+    if best.flaws.bare_numbers and not sample_id:  # Any column of numbers could be the ids.
         others = [one for one in columns_of(sheet.frame.iloc[:, :500])[1:] if one not in offered]
         for column in others:
             if 2 * len(set(filter(str.isdecimal, column.cells))) > most:
@@ -180,3 +186,64 @@ def _agreeing(
                 'among them with keep="column=value".'
             )
     return frame
+
+
+def own_names(sheet: Sheet, request: Request) -> tuple[list[str], dict[str, str]]:
+    """Return the sheet's own names for the label, or for T, N and M, and for the other roles."""
+    header = sheet.frame.columns.tolist()
+    if not any(header):
+        raise ValueError(f"{sheet.name} has no labels. Give the sample sheet as samples.")
+    labels = [sheet.heading(name, "label") for name in request.labels_among(header)]
+    return labels, {role: sheet.heading(name, role) for role, name in request.roles.items()}
+
+
+def label(frame: pd.DataFrame, names: list[str], sheet: Sheet) -> tuple[pd.Series, list[Note]]:
+    """Return the label's column, or the stage from three columns of T, N and M."""
+    if len(names) == 1:
+        if sheet.caveat and frame[names[0]].eq("").any():
+            return frame[names[0]], [Note(f"Some labels are empty.{sheet.caveat}", "empty-cells")]
+        return frame[names[0]], []
+    try:
+        stages = [stage_from_tnm(*categories) for categories in frame[names].to_numpy()]
+    except ValueError as error:
+        raise ValueError(f"{sheet.name}, columns {listing(names)}: {error}") from None
+    sentence = (
+        f"The stage comes from the columns {listing(names)}, by the colorectal table of AJCC's "
+        "6th edition. Other cancers and later editions group T, N and M differently."
+    )
+    staged = pd.Series(stages, frame.index, dtype="str", name="stage")
+    return staged, [Note(sentence, "stage-from-tnm")]
+
+
+def about_patients(cohort: Cohort) -> Iterator[Note]:
+    """Point at a column of patients in which some occur twice, if no group was given."""
+    for name in filter(names_patients, cohort.sheet.columns if cohort.groups is None else []):
+        cells = cohort.sheet[name].dropna()
+        # A column "case" of yes and no is not one of ids.
+        if max(2, len(cells) / 20) < cells.nunique() < len(cells):
+            yield Note(
+                f"Column '{name}' has {counted(cells.nunique(), 'patient')} for {len(cells):,} "
+                f'samples. Scores will be too good unless group="{name}" keeps each patient in '
+                "one fold.",
+                "repeated-patients",
+                hazard=True,
+            )
+            return
+
+
+def about_tissue(cohort: Cohort) -> Iterator[Note]:
+    """Point at normal tissue that has its patient's stage or grade."""
+    for name in (name for name in cohort.sheet.columns if _TISSUE.fullmatch(words(name))):
+        cells = cohort.sheet[name].dropna().astype("str")
+        normal = cells.str.contains(_NORMAL)
+        labels = cohort.labels[cells.index]
+        mixed = normal & labels.isin(labels[~normal].unique())
+        if mixed.any():
+            yield Note(
+                f"By '{name}', {mixed.sum():,} of the {len(cohort.labels):,} samples are normal "
+                f"tissue ({listing(cells[mixed].unique(), 3)}), yet share their labels with "
+                f'tumours. To leave them out, give keep="{name}={cells[~normal].mode()[0]}".',
+                "normal-tissue",
+                hazard=True,
+            )
+            return
