@@ -70,8 +70,8 @@ def test_baselines_and_doubts():
         {"amae": 2 / 3, "accuracy": 0.5, "balanced_accuracy": 1 / 3, "quadratic_kappa": 0}
         | {"concordance": 0.5}
     )
-    assert (result.far_misses, result.never_called) == (0.02, ["a"])
     assert codes(result.doubts) == ["never-called", "low-coverage", "low-grade-coverage"]
+    assert result.doubts[0].endswith("grade 'a'.")
 
 
 def test_the_html_has_the_verdict_and_keeps_text_as_text():

@@ -82,8 +82,8 @@ class Formula:
         predictor, classes = grader.predictor, grader.classes
         if not getattr(predictor.estimator, "has_formula", False):
             raise ValueError(f"{label} has no one formula. Train PANEL, POLR or ENET.")
-        place = grader.batch_code(batch)
-        table, offset = _in_own_units(predictor, place)
+        code = grader.batch_code(batch)
+        table, offset = _in_own_units(predictor, code)
         table = table.set_axis(pd.Index(grader.inputs.genes, dtype="str", name="feature")).dropna()
         # Several of the training probes may stand for one gene of another laboratory.
         same = [table.index, table["low"].round(9), table["high"].round(9)]
@@ -99,9 +99,9 @@ class Formula:
         else:
             slope, grades = calibration.slope, np.flatnonzero(calibration.shares)
             thresholds = calibration.thresholds
-        codes, edges = _calls_by_score(predictor, thresholds)
+        calls, edges = _calls_by_score(predictor, thresholds)
         edges = np.r_[-np.inf, edges - slope * offset, np.inf]
-        called = pd.Index([classes[code] for code in codes], name="grade")
+        called = pd.Index([classes[call] for call in calls], name="grade")
         # A grade that nobody has gets no probability, so it repeats a threshold.
         below = grades.searchsorted(range(len(classes) - 1), side="right")
         thresholds = np.r_[-np.inf, thresholds, np.inf][below] - slope * offset
@@ -117,8 +117,8 @@ class Formula:
             thresholds=thresholds,
             symbols=grader.inputs.named[table.index],
             classes=list(classes),
-            transform=grader.batches[place].transform,
-            notes=notes + grader.batches[place].doubts(),
+            transform=grader.batches[code].transform,
+            notes=[*notes, *grader.batches[code].notes()],
             cuts=pd.DataFrame({"from": edges[:-1], "to": edges[1:]}, called),
             cutoffs=pd.DataFrame(cutoffs),
         )

@@ -1,6 +1,7 @@
-"""The working parts of a model: from new samples to calls, with what is refused or doubted."""
+"""The working parts of a model: from new samples to calls, with refusals and cautions."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,9 +12,9 @@ from ordlib import preprocess
 from ordlib._plumbing.text import counted, fold, listing, text
 from ordlib.cohort import Cohort
 from ordlib.matrix import Matrix, on_scale
+from ordlib.model.domain import SMALLEST_BATCH, Domain
 from ordlib.model.inputs import MIXED, MOST_ABSENT, Inputs, as_matrix, gene_values
 from ordlib.model.limits import Limits
-from ordlib.model.norms import SMALLEST_BATCH, Norms
 from ordlib.notes import Note, codes
 from ordlib.protocol.adapting import Mappings, Profile
 from ordlib.protocol.fitting import FEWEST_TO_ADAPT
@@ -48,23 +49,21 @@ class Batch:
     weight: float = 1.0  # The share of the model's weight that is not imputed by training means.
     small: bool = False  # Whether its correction rests on few samples.
 
-    def doubts(self) -> list[Note]:
-        """Return what makes its calls less sure than they look."""
-        notes = []
+    def notes(self) -> Iterator[Note]:
+        """Yield what makes its calls less sure than they look."""
         if self.small:
             sentence = (
                 f"Batch '{self.name}' had fewer than {FEWEST_TO_ADAPT} training samples, so its "
                 "correction is rough. Its calls and ranges are less sure than they look."
             )
-            notes.append(Note(sentence, "small-batch", hazard=True))
+            yield Note(sentence, "small-batch", hazard=True)
         if self.weight < 1 - MOST_ABSENT:
             sentence = (
                 f"Batch '{self.name}' lacks genes with {1 - self.weight:.0%} of the model's "
                 "weight, which draws its calls towards the middle. Adapting the model on its "
                 "samples makes up for some of that."
             )
-            notes.append(Note(sentence, "batch-lacks-genes", hazard=self.weight < 0.5))
-        return notes
+            yield Note(sentence, "batch-lacks-genes", hazard=self.weight < 0.5)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +74,7 @@ class Grader:
     scale: str  # What the classes are, such as "stage"; empty if that is not known.
     inputs: Inputs
     batches: tuple[Batch, ...]  # In the order of the predictor's step. A ready grader has none.
-    norms: tuple[Norms, ...]  # One that the batches share or, once adapted, one for each.
+    domains: tuple[Domain, ...]  # One that the batches share or, once adapted, one for each.
     predictor: Predictor
     limits: Limits
     profile: Profile
@@ -93,16 +92,16 @@ class Grader:
 
     def read(self, source: Any, batch: Any, **layout: str) -> Matrix:
         """Return new samples on the model's scale, with the model's codes as their batches."""
-        self._refuse_unless_placed()
+        self._refuse_without_laboratory()
         matrix = as_matrix(source, self.inputs, **layout)
-        matrix, places = self._in_batches(matrix, batch)
+        matrix, batch_codes = self._in_batches(matrix, batch)
         if isinstance(source, str | os.PathLike) and self.inputs.positional:
             sentence = (
                 "The model knows its features only by their positions. If the file lists them in "
                 "another order than the training data did, the calls are wrong."
             )
             matrix = matrix.noting(Note(sentence, "features-are-positions", hazard=True))
-        transforms = {self.batches[place].transform for place in places}
+        transforms = {self.batches[code].transform for code in batch_codes}
         transform = transforms.pop() if len(transforms) == 1 else MIXED
 
         if matrix.transform not in ("none", transform):
@@ -124,25 +123,25 @@ class Grader:
     def grade(self, matrix: Matrix) -> tuple[pd.DataFrame, list[Note]]:
         """Return the calls for what `read` gave, and what was found."""
         given = np.asarray(matrix.batches)
-        places = np.maximum(given, 0)
-        expected = np.array([batch.measured for batch in self.batches])[places]
-        selected = self.inputs.select(matrix, expected[given >= 0].any(0))
+        batch_codes = np.maximum(given, 0)
+        measured = np.array([batch.measured for batch in self.batches])[batch_codes]
+        selected = self.inputs.select(matrix, measured[given >= 0].any(0))
         notes = list(selected.notes)
-        found = pd.Index(self.inputs.genes).isin(selected.values.columns)
+        in_file = pd.Index(self.inputs.genes).isin(selected.values.columns)
         values = selected.values.reindex(columns=self.inputs.genes).to_numpy()
         del selected
 
-        reasons, doubts = self._check(matrix, values, expected)
+        reasons, check_notes = self._check(matrix, values, measured)
         refused = reasons != ""
         if refused.all() and "other-transform" in codes(notes):
             raise ValueError(
                 f"The cohort was read with transform='{matrix.transform}', and its values do not "
                 f"fit the model: {reasons[0]}. Read it with the model's transform. {ADAPT}"
             )
-        calls = self._calls(values, places, reasons, matrix.values.index)
+        calls = self._calls(values, batch_codes, reasons, matrix.values.index)
         if refused.any():
             notes.append(_not_graded(calls["reason"][refused], matrix.transform))
-        empty = np.isnan(values) & expected & found & ~refused[:, None]
+        empty = np.isnan(values) & measured & in_file & ~refused[:, None]
         if empty.any():
             samples = calls.index[empty.any(1)]
             sentence = (
@@ -150,13 +149,13 @@ class Grader:
                 f"{listing(samples, 5)}, took the training mean."
             )
             notes.append(Note(sentence, "missing-values", True, samples))
-        for place in np.unique(places[~refused]):
-            notes += self.batches[place].doubts()
-        return calls, notes + doubts
+        for code in np.unique(batch_codes[~refused]):
+            notes += self.batches[code].notes()
+        return calls, notes + check_notes
 
     def batch_code(self, name: Any) -> int:
-        """Return the position of the batch of this name."""
-        self._refuse_unless_placed()
+        """Return the code of the batch of this name."""
+        self._refuse_without_laboratory()
         known = [fold(batch.name) for batch in self.batches]
         if fold(name) in known:
             return known.index(fold(name))
@@ -174,7 +173,7 @@ class Grader:
             self,
             inputs=replace(self.inputs, library=None),
             batches=(),
-            norms=(),
+            domains=(),
             predictor=replace(self.predictor, steps=()),
             notes=(),
         )
@@ -187,7 +186,7 @@ class Grader:
                 "still predicts; to adapt it or to get its signature, train it again."
             )
 
-    def _refuse_unless_placed(self) -> None:
+    def _refuse_without_laboratory(self) -> None:
         if not self.batches:
             raise ValueError(
                 "This model has no laboratory of its own, so it cannot grade yet. Adapt it first, "
@@ -195,25 +194,25 @@ class Grader:
                 "`model.adapt(samples).predict(samples)`."
             )
 
-    def _in_batches(self, matrix: Matrix, told: Any) -> tuple[Matrix, np.ndarray]:
+    def _in_batches(self, matrix: Matrix, named: Any) -> tuple[Matrix, np.ndarray]:
         """Give each sample the code of its batch, or -1, and return the known codes among them."""
         samples = matrix.values.index
         if matrix.batches is None or not self.batch_names:
-            places = pd.Series(self.batch_code(told), samples)
+            batch_codes = pd.Series(self.batch_code(named), samples)
         else:
-            known = {fold(batch.name): place for place, batch in enumerate(self.batches)}
+            known = {fold(batch.name): code for code, batch in enumerate(self.batches)}
             studies = [""] * len(samples) if matrix.studies is None else matrix.studies
             found = []
             for study, own in zip(studies, matrix.batches, strict=True):
-                outer = text(told) or study or own
+                outer = text(named) or study or own
                 inner = f"{outer}/{own.removeprefix(f'{study}/')}"
                 found.append(known.get(fold(inner), known.get(fold(outer), -1)))
             if max(found) < 0:
                 self.batch_code(outer)  # It refuses.
-            places = pd.Series(found, samples)
-        matrix = replace(matrix, batches=places)
-        present = np.unique(places[places >= 0])
-        for name in (self.batches[place].name for place in present):
+            batch_codes = pd.Series(found, samples)
+        matrix = replace(matrix, batches=batch_codes)
+        present = np.unique(batch_codes[batch_codes >= 0])
+        for name in (self.batches[code].name for code in present):
             inner_names = [one.name for one in self.batches if one.study == name != one.name]
             if inner_names:
                 sentence = (
@@ -227,63 +226,63 @@ class Grader:
         """Tell whether the values lie nearer to the known ones without the transform."""
         if transform == "log-cpm":
             return bool(preprocess.looks_logged(matrix.values.to_numpy()).mean() > 0.5)
-        place = np.asarray(matrix.batches).max()
-        some = replace(matrix, values=matrix.values[np.asarray(matrix.batches) == place][:50])
-        norms = self.norms[place if self.adapted else 0]
+        code = np.asarray(matrix.batches).max()
+        some = replace(matrix, values=matrix.values[np.asarray(matrix.batches) == code][:50])
+        domain = self.domains[code if self.adapted else 0]
+        middles = (domain.floors + domain.ceilings) / 2
         gaps = []
         for candidate in (some, on_scale(some, transform)):
             values = gene_values(candidate, self.inputs.named).reindex(columns=self.inputs.genes)
-            checked = self._comparable(values.to_numpy(), np.full(len(values), place))
-            gaps.append(pd.Series(abs(checked - (norms.floors + norms.ceilings) / 2).flat).median())
+            checked = self._comparable(values.to_numpy(), np.full(len(values), code))
+            gaps.append(pd.Series(abs(checked - middles).flat).median())
         return bool(gaps[0] < gaps[1])
 
-    def _comparable(self, values: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """Return values in the units of the norms: a laboratory's own, or the batches' shared."""
-        return values if self.adapted else self.predictor.prepare(values, places)
+    def _comparable(self, values: np.ndarray, batch_codes: np.ndarray) -> np.ndarray:
+        """Return values in the units of the domain: a laboratory's own, or the batches' shared."""
+        return values if self.adapted else self.predictor.prepare(values, batch_codes)
 
     def _check(
-        self, matrix: Matrix, values: np.ndarray, expected: np.ndarray
+        self, matrix: Matrix, values: np.ndarray, measured: np.ndarray
     ) -> tuple[np.ndarray, list[Note]]:
-        """Return why each sample cannot be graded, or nothing, and the doubts about the others."""
-        places = np.asarray(matrix.batches)
-        checked = self._comparable(values, np.maximum(places, 0))
+        """Return why each sample cannot be graded, or nothing, and notes on the others."""
+        batch_codes = np.asarray(matrix.batches)
+        checked = self._comparable(values, np.maximum(batch_codes, 0))
         genes = np.array(self.inputs.genes, object)
         reasons = np.full(len(values), "", object)
         notes: list[Note] = []
         if self.inputs.library is not None:
             shallow, notes = self.inputs.library.shallow(matrix)
             reasons[shallow] = "shallow library: under a tenth of any known one's reads"
-        for place, batch in enumerate(self.batches):
-            if batch.weight < LEAST_WEIGHT:
-                reasons[places == place] = "absent genes: its batch had none that decide the call"
-        reasons[places < 0] = "unknown batch: it was too small in training, or not there"
+        weights = np.array([batch.weight for batch in self.batches])[batch_codes]
+        reasons[weights < LEAST_WEIGHT] = "absent genes: its batch had none that decide the call"
+        reasons[batch_codes < 0] = "unknown batch: it was too small in training, or not there"
 
-        for place, norms in enumerate(self.norms):
-            members = (places == place) | (len(self.norms) == 1)
-            sunk = norms.sunk(matrix)
+        for code, domain in enumerate(self.domains):
+            members = (batch_codes == code) | (len(self.domains) == 1)
+            low_anchors = domain.has_low_anchors(matrix)
             for row in np.flatnonzero(members & (reasons == "")):
-                reason = norms.objection(checked[row], expected[row], genes, self.profile)
-                reason = reason or norms.silence(values[row], checked[row])
-                if not reason and sunk[row]:
+                reason = domain.why_outside(checked[row], measured[row], genes, self.profile)
+                reason = reason or domain.why_no_signal(values[row], checked[row])
+                if not reason and low_anchors[row]:
                     reason = "another scale: the genes that are always high are all low"
                 reasons[row] = reason
             graded = np.flatnonzero(members & (reasons == ""))
             if 0 < len(graded) < SMALLEST_BATCH:
                 notes.append(TOO_FEW_TO_CHECK)
-            elif norms.shifted(checked, graded, self.profile):
+            elif domain.is_shifted(checked, graded, self.profile):
                 notes.append(SHIFTED)
         return reasons, list(dict.fromkeys(notes))
 
     def _calls(
-        self, values: np.ndarray, places: np.ndarray, reasons: np.ndarray, samples: pd.Index
+        self, values: np.ndarray, batch_codes: np.ndarray, reasons: np.ndarray, samples: pd.Index
     ) -> pd.DataFrame:
         """Return the table of calls, in which a sample with a reason against it has none."""
         refused = reasons != ""
         answers, scores = [], []
         for block in preprocess.row_blocks(len(values), len(self.predictor.means)):
             usable = np.where(refused[block, None], np.nan, values[block])
-            answers.append(self.predictor.answer(usable, places[block]))
-            scores.append(self.predictor.score(usable, places[block]))
+            answers.append(self.predictor.answer(usable, batch_codes[block]))
+            scores.append(self.predictor.score(usable, batch_codes[block]))
         calls = self.limits.table(Answer.joined(answers), self.classes, samples)
         calls["score"] = np.concatenate(scores)
         if refused.any():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordlib import genes as gene_names
-from ordlib import preprocess, readers, scales
+from ordlib import preprocess, readers
 from ordlib._plumbing.text import counted, listing
 from ordlib.cohort import Cohort, joining
 from ordlib.matrix import Matrix, on_scale
@@ -36,11 +36,8 @@ class Library:
     def of(cls, shares: pd.Series, depths: Any) -> Self:
         """Describe libraries by each gene's share of the reads, and each sample's number."""
         unknown = depths is None or is_per_million(np.asarray(depths)).any()
-        return cls(
-            shares.index.tolist(),
-            shares.to_numpy(),
-            0.0 if unknown else float(min(depths, default=0)),
-        )
+        least_depth = 0.0 if unknown else float(min(depths, default=0))
+        return cls(shares.index.tolist(), shares.to_numpy(), least_depth)
 
     def find(self, matrix: Matrix, least_share: float) -> tuple[pd.Series, float]:
         """Return the features that were counted in training, and their share of the reads."""
@@ -124,10 +121,10 @@ class Inputs:
         totals: Any = matrix.depths
         return replace(matrix, depths=totals.where(is_per_million(totals), totals / share))
 
-    def select(self, matrix: Matrix, expected: np.ndarray) -> Matrix:
-        """Return a column for each gene that is found. `expected` marks those that should be."""
+    def select(self, matrix: Matrix, measured: np.ndarray) -> Matrix:
+        """Return a column for each gene that is found. `measured` marks those that should be."""
         pairs, notes = self.match(matrix)
-        wanted = pd.Index(self.genes)[expected].unique()
+        wanted = pd.Index(self.genes)[measured].unique()
         leading = pd.Index(self.signature).intersection(wanted, sort=False)
         absent = leading.append(wanted).unique().difference(pairs["gene"], sort=False)
         if len(absent):
@@ -155,7 +152,7 @@ def as_matrix(source: Any, inputs: Inputs, **layout: str) -> Matrix:
         ids = inputs.library.genes if inputs.library else inputs.named.index
         source = os.fspath(source) if isinstance(source, os.PathLike) else source
         matrix = readers.read_samples(source, ids, inputs.named.tolist(), **layout)
-    elif any(layout.values()):
+    elif layout:
         raise ValueError(f"{listing(layout)} is for reading a file, and none was given.")
     elif isinstance(source, Cohort):
         transforms = set(source.transforms.values()) or {source.transform}
@@ -175,7 +172,7 @@ def as_matrix(source: Any, inputs: Inputs, **layout: str) -> Matrix:
         raise ValueError(f"There are no samples in {matrix.source}.")
     table = matrix.values.set_axis(samples).set_axis(joining.names(matrix.values.columns), axis=1)
     matrix = replace(matrix, values=table)
-    table = table.loc[:, ~table.columns.isin(_remarks(matrix, inputs))]
+    table = table.loc[:, ~table.columns.isin(_text_columns(matrix, inputs))]
     values, features = preprocess.average_repeats(joining.numbers(table), table.columns)
     return replace(matrix, values=pd.DataFrame(values, samples, features, copy=False))
 
@@ -184,20 +181,6 @@ def gene_values(matrix: Matrix, symbols: pd.Series) -> pd.DataFrame:
     """Return a column for each of these genes (symbols by id) that the matrix has."""
     pairs = gene_names.match(symbols.index, matrix.values.columns, symbols, matrix.symbols)
     return _by_gene(matrix, pairs)
-
-
-def known_grades(
-    source: Any, labels: Any, samples: pd.Index, classes: list[Any], scale: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each sample's code, or -1, and the number of its patient. A Series is joined by id."""
-    is_cohort = isinstance(source, Cohort)
-    known = joining.join(labels, samples, "labels", not isinstance(source, np.ndarray))[0]
-    own_scale = source.scale if is_cohort and known.dtype == source.labels.dtype else None
-    codes = np.full(len(samples), -1)
-    codes[samples.get_indexer(known.index)] = scales.match(known, classes, scale, own_scale)
-    if is_cohort and source.groups is not None:
-        return codes, source.groups[samples].factorize()[0]
-    return codes, np.arange(len(samples))
 
 
 def is_per_million(totals: Any) -> Any:
@@ -213,19 +196,19 @@ def _by_gene(matrix: Matrix, pairs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(values, table.index, genes, copy=False)
 
 
-def _remarks(matrix: Matrix, inputs: Inputs) -> list[str]:
+def _text_columns(matrix: Matrix, inputs: Inputs) -> list[str]:
     """Return the columns that hold text. Text in one of the model's genes is refused."""
-    remarks = {}
+    errors = {}
     for position in np.flatnonzero([kind.kind not in "fiub" for kind in matrix.values.dtypes]):
         try:
             joining.numbers(matrix.values.iloc[:, [position]])
         except ValueError as error:
-            remarks[matrix.values.columns[position]] = error
-    if remarks:
+            errors[matrix.values.columns[position]] = error
+    if errors:
         needed = [*inputs.match(matrix)[0]["feature"], *getattr(inputs.library, "genes", [])]
-        for feature in remarks.keys() & needed:
-            raise remarks[feature]
-    return list(remarks)
+        for feature in errors.keys() & needed:
+            raise errors[feature]
+    return list(errors)
 
 
 def _table(source: Any, inputs: Inputs) -> pd.DataFrame:

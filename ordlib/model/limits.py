@@ -6,7 +6,7 @@ Thresholds are set on held-out predictions. Ranges are conformal prediction sets
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ from scipy.stats import binom
 
 from ordlib import reject, scales
 from ordlib._plumbing.text import counted, listing
-from ordlib.model.validation import Validation
 from ordlib.notes import Note
 from ordlib.protocol.data import HeldOut
 from ordlib.protocol.predicting import Answer, log_odds
@@ -22,7 +21,6 @@ from ordlib.reject import guarantees, ranges
 from ordlib.reject.curves import check_target
 from ordlib.reject.guarantees import Unreachable, patients_needed
 
-UNSURE = "low confidence"
 DECISIONS = ["rule out", "grey zone", "rule in"]
 FEW_CALLS = 20
 
@@ -109,7 +107,7 @@ class Limits:
             "lowest": pd.Categorical.from_codes(lowest, dtype=scale),
             "highest": pd.Categorical.from_codes(highest, dtype=scale),
             "abstain": unsure,
-            "reason": pd.array(np.where(unsure, UNSURE, ""), dtype="str"),
+            "reason": pd.array(np.where(unsure, "low confidence", ""), dtype="str"),
         }
         if self.cutoff:
             odds = log_odds(probabilities, self.cutoff)
@@ -117,38 +115,28 @@ class Limits:
             columns["decision"] = pd.Categorical.from_codes(zones, DECISIONS, ordered=True)
         return pd.DataFrame(columns, samples)
 
-    def validation(
-        self, held: HeldOut, classes: list[Any], samples: pd.Index, costs: Any, coverage: float
-    ) -> Validation:
-        """Return how held-out predictions fare under these limits."""
-        calls = self.table(_answer(held), classes, samples)
-        calls["truth"] = pd.Categorical.from_codes(held.truth, classes, ordered=True)
-        scored = Validation.of(calls, held.truth, held.patients, costs, self.cutoff, True)
-        return replace(scored, calls=calls, target_coverage=coverage)
 
+def set_limits(
+    limits: Limits, targets: Targets, held: HeldOut, classes: list[Any]
+) -> tuple[Limits, Targets, dict[str, Unreachable], list[Note]]:
+    """Set each limit from held-out predictions. One whose target is out of reach stays as it is.
 
-class Outcome(NamedTuple):
-    """The limits that were set, the targets that they meet, and why any other is out of reach."""
-
-    limits: Limits
-    met: Targets
-    unmet: dict[str, Unreachable]  # Under "accuracy" or "cutoff".
-    notes: list[Note]
-
-
-def set_limits(limits: Limits, targets: Targets, held: HeldOut, classes: list[Any]) -> Outcome:
-    """Set each limit from held-out predictions. One whose target is out of reach stays as it is."""
+    Returns the limits, the targets that they meet, why the "accuracy" or the "cutoff" is out of
+    reach if it is, and notes.
+    """
+    # The nonconformity score: how implausible each sample's true grade was.
+    scores = ranges.scores(*answer_of(held))[np.arange(len(held.truth)), held.truth]
     set_ranges = _ranges_per_grade if targets.per_grade else _ranges_overall
-    range_limit, notes = set_ranges(targets.coverage, held, classes)
+    range_limit, notes = set_ranges(scores, targets.coverage, held, classes)
     limits = replace(limits, range_limit=range_limit)
     unmet = {}
 
     if targets.accuracy is not None:
         try:
-            least, doubts = _confidence_for_accuracy(targets.accuracy, targets.certainty, held)
+            least, caveats = _confidence_for_accuracy(targets.accuracy, targets.certainty, held)
             limits = replace(limits, least_confidence=least)
             targets = replace(targets, rejection=None)
-            notes += doubts
+            notes += caveats
         except Unreachable as refusal:
             unmet["accuracy"] = refusal
             targets = replace(targets, accuracy=None, certainty=None)
@@ -164,21 +152,13 @@ def set_limits(limits: Limits, targets: Targets, held: HeldOut, classes: list[An
         except Unreachable as refusal:
             unmet["cutoff"] = refusal
             targets = replace(targets, cutoff=None, sensitivity=None, specificity=None)
-    return Outcome(limits, targets, unmet, notes)
+    return limits, targets, unmet, notes
 
 
-def summary(validation: Validation, p_chance: float) -> dict[str, float]:
-    """Return a cross-validation in short, as `Model.out_of_fold` has it."""
-    measures = ["accuracy", "coverage", "mean_width", "rejection", "kept_accuracy"]
-    scores = validation.scores["value"].filter(
-        [*measures, "sensitivity", "specificity", "grey_zone"]
-    )
-    return {"samples": validation.counts["samples"], **scores.to_dict(), "p_chance": p_chance}
-
-
-def _ranges_overall(coverage: float, held: HeldOut, classes: list[Any]) -> tuple[Any, list[Note]]:
+def _ranges_overall(
+    scores: np.ndarray, coverage: float, held: HeldOut, classes: list[Any]
+) -> tuple[Any, list[Note]]:
     """Return one limit for all grades. With too few patients, every range is the whole scale."""
-    scores = _true_scores(held)
     limit = ranges.limit(scores, coverage, held.patients)
     notes = []
     if limit == np.inf:
@@ -200,9 +180,10 @@ def _ranges_overall(coverage: float, held: HeldOut, classes: list[Any]) -> tuple
     return limit, notes
 
 
-def _ranges_per_grade(coverage: float, held: HeldOut, classes: list[Any]) -> tuple[Any, list[Note]]:
+def _ranges_per_grade(
+    scores: np.ndarray, coverage: float, held: HeldOut, classes: list[Any]
+) -> tuple[Any, list[Note]]:
     """Return a limit for each grade. A grade with too few patients is in every range."""
-    scores = _true_scores(held)
     limits = np.full(len(classes), -np.inf)
     for code in np.unique(held.truth):
         members = held.truth == code
@@ -221,7 +202,7 @@ def _ranges_per_grade(coverage: float, held: HeldOut, classes: list[Any]) -> tup
 def _confidence_for_accuracy(
     accuracy: float, certainty: float | None, held: HeldOut
 ) -> tuple[float, list[Note]]:
-    """Return the least confidence of the calls to keep, and what to doubt if it is only an aim."""
+    """Return the least confidence of the calls to keep, with notes if it is not certified."""
     right = held.calls == held.truth
     if certainty:
         return guarantees.certified(right, held.confidence, held.patients, accuracy, certainty), []
@@ -248,7 +229,7 @@ def _confidence_for_accuracy(
 def _with_decisions(limits: Limits, targets: Targets, held: HeldOut, classes: list[Any]) -> Limits:
     """Set the thresholds for ruling out and ruling in."""
     code = classes.index(targets.cutoff)
-    odds = log_odds(limits.probabilities(_answer(held)), code)
+    odds = log_odds(limits.probabilities(answer_of(held)), code)
     positive = held.truth >= code
 
     def threshold(name: str, scores: np.ndarray, members: np.ndarray, who: str) -> float:
@@ -270,13 +251,9 @@ def _with_decisions(limits: Limits, targets: Targets, held: HeldOut, classes: li
     return replace(limits, cutoff=code, rule_out=low, rule_in=high)
 
 
-def _answer(held: HeldOut) -> Answer:
+def answer_of(held: HeldOut) -> Answer:
+    """Return the held-out predictions without their truth."""
     return Answer(held.calls, held.confidence, held.probabilities)
-
-
-def _true_scores(held: HeldOut) -> np.ndarray:
-    """Return each sample's conformal score: how implausible its true grade was."""
-    return ranges.scores(*_answer(held))[np.arange(len(held.truth)), held.truth]
 
 
 def _share(name: str, value: Any) -> float:

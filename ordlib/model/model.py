@@ -1,4 +1,4 @@
-"""A trained model: grading new samples, here or in another laboratory."""
+"""A trained model, as its user meets it. A `Grader` does the work."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,13 +12,15 @@ from ordlib._plumbing import archive, display
 from ordlib._plumbing.text import counted
 from ordlib.cohort import Cohort
 from ordlib.matrix import Matrix
-from ordlib.model import adaptation, saving
+from ordlib.model import saving
+from ordlib.model.adaptation import adapted
 from ordlib.model.formula import Formula, signature
-from ordlib.model.grader import ADAPT, Grader
-from ordlib.model.inputs import known_grades
-from ordlib.model.limits import Targets, summary
-from ordlib.model.norms import Seen
-from ordlib.model.validation import Validation
+from ordlib.model.grader import Grader
+from ordlib.model.hashes import Hashes
+from ordlib.model.limits import Targets
+from ordlib.model.recalibration import recalibrated
+from ordlib.model.references import References, read_references
+from ordlib.model.validation import Labels, Validation, out_of_fold
 from ordlib.notes import Note, cautions, codes, warn
 
 #: The codes of the notes under which a model's calls should not be used.
@@ -72,7 +74,7 @@ class Model:
     cross_validation: Validation | None
     card: dict[str, str] = field(default_factory=dict)
     _grader: Grader
-    _seen: tuple[Seen, ...]  # Of training, and of each `adapt` with labels.
+    _hashes: tuple[Hashes, ...]  # Of training, and of each `adapt` with labels.
 
     @property
     def classes(self) -> list[Any]:
@@ -173,39 +175,22 @@ class Model:
         is_cohort = isinstance(cohort, Cohort)
         if not is_cohort and labels is None:
             raise ValueError("Give a Cohort, as from ordlib.read_cohort, or give labels too.")
-        grader = self._grader
-        matrix = grader.read(cohort, batch, **layout)
-        labels = cohort.labels if labels is None else labels
-        samples = matrix.values.index
-        truth, patients = known_grades(cohort, labels, samples, grader.classes, grader.scale)
-        calls, notes = grader.grade(matrix)
-        calls.insert(
-            calls.shape[1] - 1, "truth", pd.Categorical.from_codes(truth, self.classes, True)
-        )
-
+        matrix = self._grader.read(cohort, batch, **layout)
         fingerprint = cohort.fingerprint() if is_cohort else ""
         reused = self._has_seen(matrix) | (fingerprint == self.settings["fingerprint"])
-        new = (truth >= 0) & ~reused
-        graded = new & calls["prediction"].notna().to_numpy()
-        counts = {
-            "samples": int((truth >= 0).sum()),
-            "graded": int(graded.sum()),
-            "not_graded": int((new & ~graded).sum()),
-            "reused": int(((truth >= 0) & reused).sum()),
-        }
-        notes += _unscored(counts, calls["reason"][new & ~graded])
-        if not self._seen[0].can_tell(matrix):
+        labels = cohort.labels if labels is None else labels
+        known = Labels.of(self._grader, cohort, labels, matrix.values.index, reused)
+        validation = Validation.external(self._grader, matrix, known)
+        notes = list(validation.notes)
+        if not self._hashes[0].can_recognise(matrix):
             sentence = (
                 "This model cannot tell which samples it was trained on. Make sure these are new."
             )
             notes.append(Note(sentence, "training-samples-unknown"))
         warn(notes)
-        costs, cutoff = grader.predictor.costs, grader.limits.cutoff
         return replace(
-            Validation.of(calls[graded], truth[graded], patients[graded], costs, cutoff),
-            counts=counts,
+            validation,
             notes=self.notes + notes,
-            calls=calls[new],
             home=self._at_home(),
             target_coverage=self.promises.get("coverage", self.settings["coverage"]),
             fingerprint=fingerprint,
@@ -239,19 +224,17 @@ class Model:
         ValueError
             If too little of the model is left, or its score falls as the labels rise.
         """
-        references = adaptation.read_references(self._grader, expression, transform, **layout)
-        grader = adaptation.adapted(self._grader, references, has_labels=labels is not None)
-        own = grader.batches[0].transform if len(grader.batches) == 1 else "none"
-        settings = self.settings | {
-            "transform": own,
-            "adapted": adaptation.facts(grader, references),
-        }
-        model = replace(self, settings=settings, promises={}, _grader=grader)
+        references = read_references(self._grader, expression, transform, **layout)
+        grader, facts = adapted(self._grader, references, has_labels=labels is not None)
+        model = replace(self, promises={}, _grader=grader)
         if labels is not None:
-            model = model._refitted(references, expression, labels, self._at_home())
+            model = model._recalibrated(references, expression, labels)
+            facts |= {"labelled": model.out_of_fold["samples"], "measured": True}
+        own = grader.batches[0].transform if len(grader.batches) == 1 else "none"
+        settings = self.settings | {"transform": own, "adapted": facts}
         lasting = [note for note in self.notes if note not in self._grader.notes]
         warn(model._grader.notes)
-        return replace(model, notes=[*lasting, *model._grader.notes])
+        return replace(model, settings=settings, notes=[*lasting, *model._grader.notes])
 
     def signature(self) -> pd.DataFrame:
         """Return a row for each gene, strongest first, with its ``symbol`` and its ``effect``.
@@ -322,8 +305,8 @@ class Model:
         return cls(**saving.read(path, trusted))
 
     def __repr__(self) -> str:
-        doubts = f"; {counted(len(self.cautions), 'caution')}" if self.cautions else ""
-        return f"<Model: {self._description()}{doubts}>"
+        cautioned = f"; {counted(len(self.cautions), 'caution')}" if self.cautions else ""
+        return f"<Model: {self._description()}{cautioned}>"
 
     def _repr_html_(self) -> str:
         facts = dict(self.card)
@@ -334,8 +317,8 @@ class Model:
             name = f"{decision.capitalize()} grade {self.settings['cutoff']} or higher"
             facts[name] = f"at a probability {side} {chance:.3f}"
         scores = None
-        adapted = self.settings.get("adapted")
-        if self.cross_validation and self.promises and (not adapted or "measured" in adapted):
+        adaptation = self.settings.get("adapted")
+        if self.cross_validation and self.promises and (not adaptation or "measured" in adaptation):
             facts["Cross-validated on"] = counted(int(self.out_of_fold["samples"]), "sample")
             scores = self.cross_validation.scores.filter(["amae", *self.out_of_fold], axis=0)
         return display.card(f"Model: {self._description()}", facts, scores, self.notes)
@@ -361,68 +344,23 @@ class Model:
         return latest.home if latest and replaced else latest
 
     def _has_seen(self, matrix: Matrix) -> np.ndarray:
-        seen = np.zeros(len(matrix.values), bool)
-        for hashes in self._seen:
-            seen |= hashes.among(matrix)
-        return seen
+        return np.any([hashes.recognise(matrix) for hashes in self._hashes], axis=0)
 
-    def _refitted(
-        self, references: adaptation.References, source: Any, labels: Any, home: Validation | None
-    ) -> Self:
-        """Return the adapted model with a calibration, limits and scores from these labels."""
-        matrix, grader = references.matrix, self._grader
-        samples = matrix.values.index
-        truth, patients = known_grades(source, labels, samples, grader.classes, grader.scale)
-        labelled = references.usable & (truth >= 0)
-        reused = samples[labelled & self._has_seen(matrix)]
-        if len(reused):  # A training sample's score is too good to set limits by.
-            sentence = (
-                f"The model has seen the labels of {counted(len(reused), 'reference sample')} "
-                "before. If it was trained on them, its ranges are now too narrow."
-            )
-            grader = replace(grader, notes=(*grader.notes, Note(sentence, "reused", hazard=True)))
+    def _recalibrated(self, references: References, source: Any, labels: Any) -> Self:
+        """Return the adapted model with a calibration, thresholds and scores from these labels."""
+        matrix = references.matrix
+        known = Labels.of(self._grader, source, labels, matrix.values.index, self._has_seen(matrix))
         targets, declined = Targets.of(self.settings), self.out_of_fold["rejection"]
-        truth = np.where(labelled, truth, -1)
-        refitted = adaptation.refitted(grader, targets, declined, references, truth, patients)
-        grader = refitted.grader
-        validation = grader.limits.validation(
-            refitted.held,
-            grader.classes,
-            samples[labelled],
-            grader.predictor.costs,
-            refitted.promises["coverage"],
+        grader, promises, validation, p_chance = recalibrated(
+            self._grader, references, known, targets, declined
         )
-        facts = self.settings["adapted"] | {"labelled": int(labelled.sum()), "measured": True}
-        seen = Seen.of(matrix.values, labelled, matrix.symbols, grader.inputs, grader.profile)
+        labelled = references.usable & (known.truth >= 0)
+        hashes = Hashes.of(matrix.values, labelled, matrix.symbols, grader)
         return replace(
             self,
-            settings=self.settings | {"adapted": facts},
-            out_of_fold=summary(validation, refitted.p_chance),
-            promises=refitted.promises,
-            cross_validation=replace(validation, home=home),
+            out_of_fold=out_of_fold(validation, p_chance),
+            promises=promises,
+            cross_validation=replace(validation, home=self._at_home()),
             _grader=grader,
-            _seen=(*self._seen, seen),
+            _hashes=(*self._hashes, hashes),
         )
-
-
-def _unscored(counts: dict[str, int], reasons: pd.Series) -> list[Note]:
-    """Say which labelled samples have no part in the scores, or refuse if that is all of them."""
-    whole = counted(counts["samples"], "labelled sample")
-    notes = []
-    if counts["reused"]:
-        sentence = (
-            f"{counts['reused']:,} of the {whole} were used to train or adapt the model, and are "
-            "left out: a model must be tested on samples whose labels it has not seen."
-        )
-        notes.append(Note(sentence, "reused", hazard=True))
-    if len(reasons):
-        sentence = (
-            f"{len(reasons):,} of the {whole} could not be graded, and are not in the scores. "
-            f"The first has this reason: {reasons.iloc[0]}."
-        )
-        notes.append(Note(sentence, "not-scored", hazard=True))
-    if not counts["graded"]:
-        causes = " ".join(notes) or "None has a label."
-        remedy = f" {ADAPT}" if len(reasons) else ""
-        raise ValueError(f"No sample can be scored. {causes}{remedy}")
-    return notes

@@ -13,10 +13,11 @@ from ordlib import classifiers
 from ordlib._plumbing import archive, migration
 from ordlib._plumbing.archive import Refusal
 from ordlib._plumbing.text import listing
+from ordlib.model.domain import Domain
 from ordlib.model.grader import Batch, Grader
+from ordlib.model.hashes import Hashes
 from ordlib.model.inputs import Inputs, Library
 from ordlib.model.limits import Limits
-from ordlib.model.norms import Norms, Seen
 from ordlib.model.validation import Validation
 from ordlib.notes import Note
 from ordlib.protocol import adapting
@@ -27,14 +28,14 @@ Trusted = str | type | Iterable[str | type]
 
 # The format: each kind of part with its class, and the keys under which its fields are saved. The
 # kinds and keys are in users' files. Where a field has another name, write "key=field".
-MODEL = "settings out_of_fold notes promises cross_validation card grader=_grader seen=_seen"
+MODEL = "settings out_of_fold notes promises cross_validation card grader=_grader seen=_hashes"
 PARTS: dict[str, tuple[type, str]] = {
-    "Grader": (Grader, "classes scale inputs batches norms predictor limits profile notes"),
+    "Grader": (Grader, "classes scale inputs batches norms=domains predictor limits profile notes"),
     "Inputs": (Inputs, "genes symbols signature n_features positional library"),
     "Library": (Library, "genes shares least_depth"),
     "Batch": (Batch, "name study transform measured weight small"),
     "Norms": (
-        Norms,
+        Domain,
         "samples means spreads floors ceilings most_missing signed flat farthest anchors "
         "anchor_floor",
     ),
@@ -45,7 +46,7 @@ PARTS: dict[str, tuple[type, str]] = {
     "Calibration": (Calibration, "thresholds slope shares"),
     "Limits": (Limits, "confusion range_limit least_confidence unseen cutoff rule_out rule_in"),
     "Profile": (adapting.Profile, "means spreads bounds weights components class_means"),
-    "Seen": (Seen, "blocks digits symbols hashes"),
+    "Seen": (Hashes, "blocks digits symbols hashes"),
     "Validation": (Validation, "scores confusion by_grade calibration cutoffs counts notes"),
 }
 # The keys whose values are the user's own or plain data, and so hold no part.
@@ -75,18 +76,15 @@ def read(path: archive.StrPath, trusted: Trusted) -> dict[str, Any]:
         saved = {key: unpack(data, arrays, trusted) for key, data in header.items()}
         del saved["kind"]
         fields = _fields(migration.current_model(saved), "Model", MODEL)
-        grader = fields["_grader"]
-        fields["_grader"] = grader = replace(grader, predictor=grader.predictor.narrowed())
+        grader, validation = fields["_grader"], fields["cross_validation"]
+        grader = replace(grader, predictor=grader.predictor.narrowed())
         # An incomplete model must fail now, not on a patient's sample.
-        grader.predictor.answer(
-            np.full((1, len(grader.inputs.genes)), np.nan), np.zeros(1, np.intp)
-        )
-        if fields["cross_validation"] is not None:
+        blank = np.full((1, len(grader.inputs.genes)), np.nan)
+        grader.predictor.answer(blank, np.zeros(1, np.intp))
+        if validation is not None:
             coverage = fields["promises"].get("coverage", fields["settings"]["coverage"])
-            fields["cross_validation"] = replace(
-                fields["cross_validation"], target_coverage=coverage
-            )
-        return fields | {"notes": list(fields["notes"])}
+            validation = replace(validation, target_coverage=coverage)
+        return fields | {"_grader": grader, "cross_validation": validation}
 
 
 def _find(name: archive.StrPath) -> Path:

@@ -1,6 +1,6 @@
-"""From a cohort to a Model: the final fit, and limits from out-of-fold predictions."""
+"""From a cohort to a Model: the final fit, and thresholds from out-of-fold predictions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -12,12 +12,13 @@ from ordlib._plumbing import archive
 from ordlib._plumbing.text import listing
 from ordlib.classifiers.enet import ElasticNetOdds
 from ordlib.cohort import Cohort
+from ordlib.model.domain import Domain
 from ordlib.model.grader import Batch, Grader
+from ordlib.model.hashes import Hashes
 from ordlib.model.inputs import Inputs
-from ordlib.model.limits import Limits, Targets, set_limits, summary
+from ordlib.model.limits import Limits, Targets, set_limits
 from ordlib.model.model import Model
-from ordlib.model.norms import Norms, Seen
-from ordlib.model.validation import p_rising
+from ordlib.model.validation import Validation, out_of_fold, p_rising
 from ordlib.notes import Note, cautions, warn
 from ordlib.protocol.adapting import Profile
 from ordlib.protocol.batches import Standardise
@@ -141,31 +142,29 @@ def train(
         if rejection is not None:
             held = replace(held, confidence=_like_the_final(held.confidence, experiment, final))
         confusion = measures.confusion(held.truth, held.calls, recipe.n_classes)
-        outcome = set_limits(Limits(confusion=confusion), targets, held, cohort.classes)
-        if outcome.unmet and on_unreachable == "raise":
-            raise next(iter(outcome.unmet.values()))
-        grader = _grader(cohort, experiment.data, final, outcome.limits, outcome.notes)
+        limits = Limits(confusion=confusion)
+        limits, met, unmet, limit_notes = set_limits(limits, targets, held, cohort.classes)
+        if unmet and on_unreachable == "raise":
+            raise next(iter(unmet.values()))
+        grader = _grader(cohort, experiment.data, final, limits, limit_notes)
 
     p_chance = p_rising(held.truth, held.calls, held.patients, experiment.data.strata, overlap=2)
-    notes = _about_the_fit(grader, p_chance) + list(grader.notes)
-    for name, reason in outcome.unmet.items():
+    notes = [*_about_the_fit(grader, p_chance), *grader.notes]
+    for name, reason in unmet.items():
         sentence = f"The model was made without the {name} asked for. {reason}"
         notes.append(Note(sentence, "target-unreachable", hazard=True))
     notes += [note for note in experiment.notes if note not in cohort.notes]
     warn(notes)
-    samples = cohort.labels.index
-    validation = grader.limits.validation(held, cohort.classes, samples, recipe.costs, coverage)
-    everyone = np.ones(len(samples), bool)
+    notes += _about_the_cohort(cohort, grader.inputs)
+    validation = Validation.held_out(grader, held, cohort.labels.index, coverage)
     return Model(
-        settings=_settings(cohort, experiment, outcome.met),
-        out_of_fold=summary(validation, p_chance),
-        notes=notes + _about_the_cohort(cohort, grader.inputs),
-        promises=outcome.met.promises,
+        settings=_settings(cohort, experiment, met),
+        out_of_fold=out_of_fold(validation, p_chance),
+        notes=notes,
+        promises=met.promises,
         cross_validation=validation,
         _grader=grader,
-        _seen=(
-            Seen.of(cohort.expression, everyone, cohort.symbols, grader.inputs, grader.profile),
-        ),
+        _hashes=(Hashes.of(cohort.expression, slice(None), cohort.symbols, grader),),
     )
 
 
@@ -177,7 +176,7 @@ def _grader(cohort: Cohort, data: Data, final: Fitted, limits: Limits, notes: li
     if data.strata is None:
         measured = np.ones(len(final.needed), bool)
         batches = [Batch(transform=cohort.transform, measured=measured)]
-        norms = Norms.of(values, np.broadcast_to(measured, values.shape), profile)
+        domain = Domain.of(values, measured, profile)
     else:
         sizes = data.members.sum(1)
         step = _without_tiny_batches(data, final)
@@ -187,8 +186,8 @@ def _grader(cohort: Cohort, data: Data, final: Fitted, limits: Limits, notes: li
         step = replace(step, means=step.means[kept], factors=step.factors[kept])
         predictor = replace(predictor, steps=(step,) if batches else ())
         # A batch's means are no surer than its own samples make them.
-        norms = Norms.of(values, measured[data.strata], profile)
-        norms = replace(norms, samples=int(min(sizes[kept], default=1)))
+        domain = Domain.of(values, measured[data.strata], profile)
+        domain = replace(domain, samples=int(min(sizes[kept], default=1)))
         notes = [*notes, *_about_batches(batches, len(sizes) - len(kept))]
     if not len(final.places):  # The folds may have had genes, but this fit can decide nothing.
         limits = replace(limits, rule_out=-np.inf, rule_in=np.inf)
@@ -198,7 +197,7 @@ def _grader(cohort: Cohort, data: Data, final: Fitted, limits: Limits, notes: li
         scale=cohort.scale,
         inputs=Inputs.of(cohort, final.needed, signature),
         batches=tuple(batches),
-        norms=(norms.anchored(cohort.expression),),
+        domains=(domain.with_anchors(cohort.expression),),
         predictor=predictor,
         limits=limits,
         profile=profile,
@@ -262,27 +261,25 @@ def _settings(cohort: Cohort, experiment: Experiment, targets: Targets) -> dict[
     return settings
 
 
-def _about_the_fit(grader: Grader, p_chance: float) -> list[Note]:
-    """Return the doubts that hold wherever the model goes."""
-    notes = []
+def _about_the_fit(grader: Grader, p_chance: float) -> Iterator[Note]:
+    """Yield the cautions that hold wherever the model goes."""
     if not grader.inputs.genes:
         sentence = (
             "No gene improved the held-out fit, so the model has none. Every sample gets the same "
             "call, none is ruled in or out, and it abstains on all or on none."
         )
-        notes.append(Note(sentence, "no-genes", hazard=True))
+        yield Note(sentence, "no-genes", hazard=True)
     if p_chance >= 0.05:
         sentence = (
             "Do not rely on this model: on training samples that it had not seen, its calls were "
             f"not clearly better than chance (p = {p_chance:.2f})."
         )
-        notes.append(Note(sentence, "no-better-than-chance", hazard=True))
-    return notes
+        yield Note(sentence, "no-better-than-chance", hazard=True)
 
 
 def _about_batches(batches: list[Batch], n_dropped: int) -> list[Note]:
     """Return what to know of the batches. `Model.predict` warns when it meets one of them."""
-    notes = [Note(note, note.code) for batch in batches for note in batch.doubts()]
+    notes = [Note(note, note.code) for batch in batches for note in batch.notes()]
     if n_dropped:
         sentence = (
             f"The model keeps no batch of fewer than {SMALLEST_KEPT_BATCH} samples, whose means "

@@ -1,16 +1,21 @@
 """How good a model's calls are on samples whose grades are known."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from ordlib import measures
+from ordlib import measures, scales
 from ordlib._plumbing import display
 from ordlib._plumbing.text import counted, listing
+from ordlib.cohort import Cohort, joining
+from ordlib.matrix import Matrix
+from ordlib.model.grader import ADAPT, Grader
+from ordlib.model.limits import answer_of
 from ordlib.notes import Note
+from ordlib.protocol.data import HeldOut
 from ordlib.study import patients
 
 #: A grade whose coverage is this far below the target is worth a warning.
@@ -18,6 +23,27 @@ _SHORTFALL = 0.15
 _MANY_ABSTENTIONS = 1 / 3
 _AGAINST_CHANCE = ["amae", "accuracy", "balanced_accuracy", "quadratic_kappa"]
 _SUMMARY = ["amae", "concordance", *_AGAINST_CHANCE[1:], "coverage"]
+
+
+class Labels(NamedTuple):
+    """What is known of each new sample besides its values."""
+
+    truth: np.ndarray  # The code of its grade, or -1.
+    patients: np.ndarray
+    reused: np.ndarray  # Whether the model has seen its label before.
+
+    @classmethod
+    def of(cls, grader: Grader, source: Any, labels: Any, samples: pd.Index, reused: Any) -> Self:
+        """Match the labels to the model's classes by meaning. A Series is joined by id."""
+        is_cohort = isinstance(source, Cohort)
+        known = joining.join(labels, samples, "labels", not isinstance(source, np.ndarray))[0]
+        own_scale = source.scale if is_cohort and known.dtype == source.labels.dtype else None
+        truth = np.full(len(samples), -1)
+        rows = samples.get_indexer(known.index)
+        truth[rows] = scales.match(known, grader.classes, grader.scale, own_scale)
+        if is_cohort and source.groups is not None:
+            return cls(truth, source.groups[samples].factorize()[0], reused)
+        return cls(truth, np.arange(len(samples)), reused)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -76,6 +102,35 @@ class Validation:
     independent: bool = False
 
     @classmethod
+    def held_out(cls, grader: Grader, held: HeldOut, samples: pd.Index, coverage: float) -> Self:
+        """Score the held-out predictions that set the grader's thresholds."""
+        calls = grader.limits.table(answer_of(held), grader.classes, samples)
+        calls["truth"] = pd.Categorical.from_codes(held.truth, grader.classes, ordered=True)
+        costs, cutoff = grader.predictor.costs, grader.limits.cutoff
+        scored = cls.of(calls, held.truth, held.patients, costs, cutoff, cross_validated=True)
+        return replace(scored, calls=calls, target_coverage=coverage)
+
+    @classmethod
+    def external(cls, grader: Grader, matrix: Matrix, labels: Labels) -> Self:
+        """Grade new samples, and score those whose labels the model has not seen."""
+        truth, groups, reused = labels
+        calls, notes = grader.grade(matrix)
+        grades = pd.Categorical.from_codes(truth, grader.classes, ordered=True)
+        calls.insert(calls.shape[1] - 1, "truth", grades)
+        new = (truth >= 0) & ~reused
+        graded = new & calls["prediction"].notna().to_numpy()
+        counts = {
+            "samples": int((truth >= 0).sum()),
+            "graded": int(graded.sum()),
+            "not_graded": int((new & ~graded).sum()),
+            "reused": int(((truth >= 0) & reused).sum()),
+        }
+        notes += _unscored(counts, calls["reason"][new & ~graded])
+        costs, cutoff = grader.predictor.costs, grader.limits.cutoff
+        scored = cls.of(calls[graded], truth[graded], groups[graded], costs, cutoff)
+        return replace(scored, counts=counts, notes=notes, calls=calls[new])
+
+    @classmethod
     def of(
         cls,
         calls: pd.DataFrame,
@@ -91,15 +146,15 @@ class Validation:
             calls[name].cat.codes.to_numpy(np.intp) for name in ("prediction", "lowest", "highest")
         )
         probabilities = calls[[f"p_{name}" for name in classes]].to_numpy()
-        held = (lowest <= truth) & (truth <= highest)
+        covered = (lowest <= truth) & (truth <= highest)
         kept = ~calls["abstain"].to_numpy()
 
         def share(hits: Any, among: Any = None) -> tuple[float, ...]:
             return patients.proportion(np.asarray(hits), groups, among)
 
         rows = {
-            "coverage": share(held),
-            "mean_width": _mean(highest - lowest + 1, groups, len(classes)),
+            "coverage": share(covered),
+            "mean_width": _mean_width(highest - lowest + 1, groups, len(classes)),
             "rejection": share(~kept),
             "kept_accuracy": share(called == truth, kept),
         }
@@ -110,7 +165,10 @@ class Validation:
         scores = patients.scores(truth, called, probabilities, groups, costs)
         scores = pd.concat([scores, pd.DataFrame(rows, patients.COLUMNS).T]).rename_axis("measure")
         by_grade = pd.DataFrame(
-            [((truth == code).sum(), *share(held, truth == code)) for code in range(len(classes))],
+            [
+                ((truth == code).sum(), *share(covered, truth == code))
+                for code in range(len(classes))
+            ],
             pd.Index(classes, name="grade"),
             ["samples", "coverage", "low", "high"],
         )
@@ -138,18 +196,6 @@ class Validation:
         """The main rows of `scores`, beside the model's value ``at_home`` and ``chance``."""
         at_home = np.nan if self.home is None else self.home.scores["value"]
         return self.scores.loc[_SUMMARY].assign(at_home=at_home, chance=self.baseline)
-
-    @property
-    def far_misses(self) -> float:
-        """The share of the calls that were two or more grades off."""
-        counts = self.confusion.to_numpy()
-        return float((np.triu(counts, 2) + np.tril(counts, -2)).sum() / counts.sum())
-
-    @property
-    def never_called(self) -> list[Any]:
-        """The grades that some samples have, and that no sample was called."""
-        counts = self.confusion.to_numpy()
-        return self.confusion.index[counts.any(axis=1) & ~counts.any(axis=0)].tolist()
 
     @property
     def verdict(self) -> Note:
@@ -215,7 +261,8 @@ class Validation:
     @property
     def doubts(self) -> list[Note]:
         """What the scores hide, and a reader of `verdict` should know."""
-        value, found = self.scores["value"], {}
+        value = self.scores["value"]
+        found = {}
         commonest = self.baseline["accuracy"]
         if round(value["accuracy"], 2) <= round(commonest, 2):
             found["commonest-grade"] = (
@@ -227,8 +274,9 @@ class Validation:
                 f"It abstained on {value['rejection']:.0%} of the samples that it was tested on. "
                 "The scores count its best guess for those."
             )
-        if self.never_called:
-            found["never-called"] = f"It never called grade {listing(self.never_called)}."
+        never_called = self.confusion.index[self.confusion.any(axis=1) & ~self.confusion.any()]
+        if len(never_called):
+            found["never-called"] = f"It never called grade {listing(never_called)}."
         target = self.target_coverage or 0
         if self.scores.loc["coverage", "high"] < target:
             found["low-coverage"] = (
@@ -262,6 +310,13 @@ class Validation:
         )
 
 
+def out_of_fold(validation: Validation, p_chance: float) -> dict[str, float]:
+    """Return a cross-validation in short, as `Model.out_of_fold` has it."""
+    names = ["accuracy", "coverage", "mean_width", "rejection", "kept_accuracy"]
+    scores = validation.scores["value"].filter([*names, "sensitivity", "specificity", "grey_zone"])
+    return {"samples": validation.counts["samples"], **scores.to_dict(), "p_chance": p_chance}
+
+
 def p_rising(
     truth: np.ndarray,
     scores: np.ndarray,
@@ -287,7 +342,7 @@ def p_rising(
     return float(stdtr(freedom, -r * np.sqrt(freedom / overlap / max(1 - r**2, 1e-12))))
 
 
-def _mean(widths: np.ndarray, groups: np.ndarray, most: int) -> tuple[float, ...]:
+def _mean_width(widths: np.ndarray, groups: np.ndarray, most: int) -> tuple[float, ...]:
     """Return the mean width, with a t interval in which each patient is one cluster."""
     mean = widths.mean()
     excess = pd.Series(widths - mean).groupby(groups).sum()
@@ -296,3 +351,26 @@ def _mean(widths: np.ndarray, groups: np.ndarray, most: int) -> tuple[float, ...
         return mean, 1, most
     half = stdtrit(n - 1, 0.975) * excess.std() * np.sqrt(n) / len(widths)
     return mean, max(mean - half, 1), min(mean + half, most)
+
+
+def _unscored(counts: dict[str, int], reasons: pd.Series) -> list[Note]:
+    """Say which labelled samples have no part in the scores, or refuse if that is all of them."""
+    whole = counted(counts["samples"], "labelled sample")
+    notes = []
+    if counts["reused"]:
+        sentence = (
+            f"{counts['reused']:,} of the {whole} were used to train or adapt the model, and are "
+            "left out: a model must be tested on samples whose labels it has not seen."
+        )
+        notes.append(Note(sentence, "reused", hazard=True))
+    if len(reasons):
+        sentence = (
+            f"{len(reasons):,} of the {whole} could not be graded, and are not in the scores. "
+            f"The first has this reason: {reasons.iloc[0]}."
+        )
+        notes.append(Note(sentence, "not-scored", hazard=True))
+    if not counts["graded"]:
+        causes = " ".join(notes) or "None has a label."
+        remedy = f" {ADAPT}" if len(reasons) else ""
+        raise ValueError(f"No sample can be scored. {causes}{remedy}")
+    return notes
