@@ -20,7 +20,7 @@ from ordlib.model.hashes import Hashes
 from ordlib.model.limits import Targets
 from ordlib.model.recalibration import recalibrated
 from ordlib.model.references import References, read_references
-from ordlib.model.validation import Labels, Validation, out_of_fold
+from ordlib.model.validation import IN_WORDS, Labels, Validation, out_of_fold
 from ordlib.notes import Note, cautions, codes, warn
 
 #: The codes of the notes under which a model's calls should not be used.
@@ -320,7 +320,8 @@ class Model:
         adaptation = self.settings.get("adapted")
         if self.cross_validation and self.promises and (not adaptation or "measured" in adaptation):
             facts["Cross-validated on"] = counted(int(self.out_of_fold["samples"]), "sample")
-            scores = self.cross_validation.scores.filter(["amae", *self.out_of_fold], axis=0)
+            shown = ["amae", *self.out_of_fold]
+            scores = self.cross_validation.scores.filter(shown, axis=0).rename(IN_WORDS)
         return display.card(f"Model: {self._description()}", facts, scores, self.notes)
 
     def _description(self) -> str:

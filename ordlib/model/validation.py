@@ -22,6 +22,8 @@ from ordlib.study import patients
 _SHORTFALL = 0.15
 _MANY_ABSTENTIONS = 1 / 3
 _AGAINST_CHANCE = ["amae", "accuracy", "balanced_accuracy", "quadratic_kappa"]
+#: The rows of scores that a result's card puts in words.
+IN_WORDS = {"amae": "average miss"}
 _SUMMARY = ["amae", "concordance", *_AGAINST_CHANCE[1:], "coverage"]
 
 
@@ -305,7 +307,7 @@ class Validation:
         kind = "Validation" if self.independent else "Cross-validation"
         return display.card(
             f"{kind} on {counted(self.counts['graded'], 'sample')}",
-            table=self.summary.dropna(axis=1, how="all"),
+            table=self.summary.dropna(axis=1, how="all").rename(IN_WORDS),
             notes=[*filter(None, judged), *self.doubts, *self.notes],
         )
 

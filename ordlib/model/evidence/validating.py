@@ -14,7 +14,7 @@ from ordlib.cohort import Cohort
 from ordlib.model.evidence import columns, estimates
 from ordlib.model.evidence.figures import Figures
 from ordlib.model.model import Model
-from ordlib.model.validation import Validation
+from ordlib.model.validation import IN_WORDS, Validation
 from ordlib.notes import Note, cautions, warn
 from ordlib.study.patients import COLUMNS
 
@@ -182,7 +182,7 @@ class Evidence:
             return next(iter(verdicts.values()))
         failed = [name for name, verdict in verdicts.items() if verdict.hazard]
         order = self.table.loc[COMBINED].loc["concordance"]
-        figures = f"Over the cohorts, its concordance with the grade is {_spelt(order)}."
+        figures = f"Over the cohorts, its concordance with the grade is {_with_interval(order)}."
         if not failed:
             lead = f"The model beats chance in each of the {len(verdicts)} cohorts."
             return Note(f"{lead} {figures}", "beats-chance")
@@ -241,7 +241,7 @@ class Evidence:
         summary, cohorts = rows.loc[COMBINED], rows.drop(COMBINED)
         above, below, unclear = claims
         code = above if summary["low"] > null else below if summary["high"] < null else unclear
-        sentence = f"{claims[code]} {subject} is {_spelt(summary, 2 if null else 3)}"
+        sentence = f"{claims[code]} {subject} is {_with_interval(summary, 2 if null else 3)}"
         if len(cohorts) > 1:
             n_above = (cohorts["value"] > null).sum()
             sentence += f", and above {null} in {n_above} of the {len(cohorts)} cohorts"
@@ -257,7 +257,7 @@ class Evidence:
     def _repr_html_(self) -> str:
         title = f"Evidence from {counted(len(self.validations), 'cohort')}, combined"
         notes = [self.verdict, *self.findings, *self.notes]
-        return display.card(title, table=self.table.loc[COMBINED], notes=notes)
+        return display.card(title, table=self.table.loc[COMBINED].rename(IN_WORDS), notes=notes)
 
 
 def _by_name(cohorts: Any) -> Mapping[str, Cohort]:
@@ -334,7 +334,7 @@ def _combined(rows: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _spelt(row: pd.Series, digits: int = 2) -> str:
+def _with_interval(row: pd.Series, digits: int = 2) -> str:
     value, low, high = (f"{figure:z.{digits}f}" for figure in row)
     return f"{value} (95% interval {low} to {high})"
 
