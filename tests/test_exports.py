@@ -106,7 +106,7 @@ def test_the_stable_part_of_an_id_wins_also_after_r_has_changed_it(ids, expected
 
 def test_ncbi_s_entrez_ids_are_known_though_many_have_no_symbol():
     generator = np.random.default_rng(0)
-    known = generator.choice(genes.naming._human()["entrez"].replace("", "7157"), 600)
+    known = generator.choice(genes._human()["entrez"].replace("", "7157"), 600)
     ids = ["7157", *known, *map(str, range(900_000_000, 900_004_000, 10))]
     assert genes.symbols(ids).iloc[0] == "TP53"
     for last in (3_000, 20_000, 200_000):  # What a filter leaves of row numbers.

@@ -26,7 +26,7 @@ def test_symbols_come_from_the_shipped_tables(ids, expected):
 
 
 def test_a_current_symbol_wins_and_an_ambiguous_earlier_one_stays():
-    table = genes.naming._human()
+    table = genes._human()
     earlier = table["previous"].str.split("|").explode()
     taken = earlier[earlier.isin(table["symbol"])]
     shared = earlier[earlier.duplicated() & earlier.str.isupper()]

@@ -14,13 +14,10 @@ from ordlib import genes as gene_names
 from ordlib import preprocess
 from ordlib._plumbing.display import card
 from ordlib._plumbing.text import as_list, counted, listing, text
-from ordlib.cohort import findings, joining, quality
-from ordlib.cohort import labels as labelling
+from ordlib.cohort import findings, intake, joining, quality
 from ordlib.cohort import sheet as sheets
-from ordlib.cohort.given import Given, places
-from ordlib.genes.naming import annotation_table
 from ordlib.notes import Note, cautions, warn
-from ordlib.scales.ordering import Arrangement, arrange
+from ordlib.scales import arrange
 
 # The attributes that have a row for each sample, or are None.
 _BY_SAMPLE = ("labels", "groups", "batches", "strata", "studies", "sheet", "depths", "_checks")
@@ -117,78 +114,44 @@ class Cohort:
         self.transforms: dict[str, str] = {}
         self.studies: pd.Series | None = None
         self.source = ""
-        self.notes: list[Note] = []
-        given = Given.of(expression, labels)
-        annotation = annotation_table(annotation)
-        self._naming = symbols, annotation
-        sheet = given.rows(sheet)
+        table, by_id = intake.named(expression, labels)
+        ids = table.index
+        sheet = intake.sheet_rows(sheet, ids, by_id)
+        raw, unmeasured = joining.join(labels, ids, "labels", by_id)
+        table = pd.DataFrame(joining.numbers(table), ids, table.columns, copy=False)
+        raw, reasons = intake.usable(raw, unmeasured, table, sheet, keep)
+        self._naming = symbols, intake.annotation_of(table.columns, annotation)
 
-        raw, reasons = labelling.usable(given, labels, sheet, keep)
-        given.check_annotation(annotation)
         arranged = arrange(raw, order, merge, drop)
-        if for_training or (arranged.codes < 0).all():
-            labelling.refuse_rare_classes(arranged, raw.index)
-        self._set_labels(raw, arranged, reasons)
-        if not as_list(order):
-            self.note(*findings.about_factor(raw))
-
-        sheet = sheet.reindex(self.labels.index)
-        self.sheet = sheets.typed(sheet)
-        self.groups = self._groups(given, groups)
-        if for_training and self.groups is not None:
-            labelling.refuse_lonely_classes(self.labels, self.groups)
-        self.batches = labelling.batches(given, batch, sheet)
-        self.strata = self.batches
-
-        self._set_expression(given, arranged.levels[arranged.codes >= 0])
-        self._checks = quality.check(self.expression, self.strata)
-        self.note(*self._about_samples())
-
-    def _set_labels(self, raw: pd.Series, arranged: Arrangement, reasons: dict[str, str]) -> None:
-        """Keep the samples that have a class, and list the others."""
         kept = arranged.codes >= 0
         samples = raw.index[kept].rename("sample")
         classes = pd.Categorical.from_codes(arranged.codes[kept], arranged.classes, ordered=True)
         self.labels = pd.Series(classes, samples, name=text(raw.name) or "label")
         self.scale = arranged.family
-        self.spellings = labelling.spellings(arranged)
-        reasons = reasons | labelling.unlabelled(arranged, raw.index)
-        self.left_out = pd.DataFrame(reasons.items(), columns=["sample", "reason"], dtype="str")
-        self.note(*findings.about_scale(arranged), *findings.about_left_out(self.left_out))
+        self.spellings = intake.spellings(arranged.spellings, arranged.codes, arranged.classes)
+        self.left_out = intake.left_out(reasons, arranged, raw.index)
+        self.notes = [*findings.about_scale(arranged), *findings.about_left_out(self.left_out)]
+        if not as_list(order):
+            self.notes += findings.about_factor(raw)
 
-    def _groups(self, given: Given, groups: Any) -> pd.Series | None:
-        if groups is None:
-            return None
-        named = labelling.named_alike(given.column(groups, "groups"), self.labels.index, "group")
-        filled = named.fillna("(" + named.index.to_series() + " alone)")
-        self.note(*findings.about_groups(filled, named.index[named.isna()]))
-        return filled
+        self.groups = None
+        if groups is not None:
+            cells = joining.join(groups, ids, "groups", by_id)[0]
+            self.groups, about_groups = intake.patients(cells, samples)
+            self.notes += about_groups
+        if for_training:
+            self._refuse_untrainable()
+        sheet = sheet.reindex(samples)
+        self.sheet = sheets.typed(sheet)
+        self.batches = self.strata = intake.batches(batch, sheet, ids, by_id)
 
-    def _set_expression(self, given: Given, levels: np.ndarray) -> None:
-        """Copy the kept samples' values, question them, and transform them."""
-        samples, features = self.labels.index, given.features
-        # The one copy: in row order, and safe from later changes to the caller's matrix.
-        values = np.ascontiguousarray(given.values[given.ids.get_indexer(samples)])
-        joining.refuse_infinite(values, samples, features)
-        repeated = features[features.duplicated()].unique()
-        if len(repeated):
-            self.note(Note(f"Repeated features were averaged: {listing(repeated)}.", "repeats"))
-            values, features = preprocess.average_repeats(values, features)
-        self.note(
-            *findings.about_missing(values, samples),
-            *findings.about_placeholders(values),
-            *findings.about_features(values, features, levels),
+        self.expression, self.depths, about_values = intake.transformed(
+            table, samples, arranged.levels[kept], self.transform
         )
-        about_transform = list(findings.about_transform(values, self.transform))
-        self.depths = self.library = None
-        if self.transform == "log-cpm":
-            self.depths = pd.Series(map(np.nansum, values), samples, name="reads")
-        preprocess.transform_in_place(values, self.transform, samples, features)
-        self.note(*about_transform)
-        if self.transform == "log-cpm":
-            reads = sum(np.nan_to_num(np.exp2(row) - 1) for row in values)
-            self.library = pd.Series(reads / np.sum(reads), features, name="share")
-        self.expression = pd.DataFrame(values, samples, features, copy=False)
+        self.library = None if self.depths is None else intake.library(self.expression)
+        self._checks = quality.check(self.expression, self.strata)
+        self.notes += [*about_values, *self._about_samples()]
+        warn(self.notes)
 
     @property
     def classes(self) -> list[Any]:
@@ -249,7 +212,7 @@ class Cohort:
         >>> cohort.subset(~checks["outlier"] & checks["duplicate_of"].isna())
         <Cohort: 30 samples x 100 features; 1 (10) < 2 (10) < 3 (10)>
         """
-        originals = labelling.earlier_twins(self._checks["original"], self._patients())
+        originals = quality.earlier_twins(self._checks["original"], self._patients())
         return self._checks[["distance", "outlier"]].assign(duplicate_of=originals)
 
     def subset(self, samples: Any = None, genes: Any = None) -> Self:
@@ -264,7 +227,7 @@ class Cohort:
             Ids or symbols. A symbol brings all of its probes.
         """
         ids, features = self.labels.index, self.expression.columns
-        rows = np.arange(len(ids)) if samples is None else places(samples, ids)
+        rows = np.arange(len(ids)) if samples is None else joining.places(samples, ids)
         if genes is not None:
             wanted = joining.names(as_list(genes))
             found = gene_names.match(wanted, features, None, self.symbols)
@@ -294,7 +257,7 @@ class Cohort:
         unwanted = joining.names([samples] if whole else as_list(samples)).unique()
         if unwanted.empty:
             return self
-        rows = np.delete(np.arange(len(ids)), places(unwanted, ids))
+        rows = np.delete(np.arange(len(ids)), joining.places(unwanted, ids))
         part = self._take(rows, self.expression.columns)
         left_out = pd.DataFrame({"sample": unwanted, "reason": "on request"})
         part.left_out = pd.concat([self.left_out, left_out], ignore_index=True)
@@ -396,8 +359,13 @@ class Cohort:
     def _repr_html_(self) -> str:
         n_samples, n_features = self.expression.shape
         title = f"Cohort of {counted(n_samples, 'sample')} and {counted(n_features, 'feature')}"
-        sizes = labelling.sizes(self.labels, self.groups, self.batches)
-        return card(title, table=sizes, notes=self.notes)
+        sizes = {"samples": self.labels.value_counts(sort=False)}
+        if self.groups is not None:
+            sizes["patients"] = self.groups.groupby(self.labels, observed=False).nunique()
+        if self.batches is not None and self.batches.nunique() <= 12:
+            for name, labels in self.labels.groupby(self.batches, sort=False):
+                sizes[f"in {name}"] = labels.value_counts(sort=False)
+        return card(title, table=pd.DataFrame(sizes).T, notes=self.notes)
 
     def _patients(self) -> pd.Series:
         """Return each sample's group, or its own id."""
@@ -409,15 +377,15 @@ class Cohort:
             yield from findings.about_batches(self.strata, self.codes)
         yield from findings.about_quality(self.quality())
         if self.studies is not None:
-            same = labelling.earlier_twins(self._patients(), self.studies)
-            namesakes = labelling.earlier_twins(self._checks["namesake"], self._patients())
+            same = quality.earlier_twins(self._patients(), self.studies)
+            namesakes = quality.earlier_twins(self._checks["namesake"], self._patients())
             yield from findings.about_shared(same.dropna(), namesakes.dropna())
 
     def _refuse_untrainable(self) -> None:
-        """Repeat the checks on the classes, which a subset has not passed."""
-        labelling.refuse_rare_classes(self._arranged(), self.labels.index)
+        """Refuse classes from which no fold can learn. A subset has not passed this check."""
+        findings.refuse_rare_classes(self.labels, self.spellings)
         if self.groups is not None:
-            labelling.refuse_lonely_classes(self.labels, self.groups)
+            findings.refuse_lonely_classes(self.labels, self.groups)
 
     def _take(self, rows: np.ndarray, features: pd.Index) -> Self:
         """Return a part, with notes that speak of its own samples."""
@@ -445,9 +413,5 @@ class Cohort:
         features = expression.columns.rename("feature")
         other.expression = pd.DataFrame(values, expression.index, features, copy=False)
         if not expression.index.equals(self.labels.index):
-            other.spellings = labelling.spellings(other._arranged())
+            other.spellings = intake.spellings(other.labels, other.codes, other.classes)
         return other
-
-    def _arranged(self) -> Arrangement:
-        names = [text(label) for label in self.labels]
-        return Arrangement(self.classes, self.codes, self.codes, names, set(), "given")

@@ -8,7 +8,6 @@ import pandas as pd
 
 from ordlib import preprocess
 from ordlib._plumbing.text import counted, fold, listing
-from ordlib.cohort.labels import UNINTENDED
 from ordlib.notes import Note
 from ordlib.scales.known import level
 from ordlib.scales.ordering import Arrangement, usual_order
@@ -18,6 +17,12 @@ OF_SAMPLES = (
     *("batches", "small-batch", "one-class-batch"),
     *("outliers", "duplicates", "shared-patients", "shared-ids"),
 )
+#: The reasons for which a sample is left out that its owner may not expect.
+NO_ROW = "not in the sample sheet"
+NO_COLUMN = "not in the expression matrix"
+BLANK = "every value is missing"
+LEFT_OUT = "(left out)"
+SMALLEST_CLASS = 3
 
 _UNKNOWN = (-9999, -999, -99, -9, 9, 88, 98, 99, 888, 999, 9999)
 _HOW_TO_DROP = (
@@ -27,6 +32,39 @@ _MENDS = {
     "counts": "transform='log-cpm' for sequencing counts, or transform='log2' for intensities",
     "intensities": "transform='log2', or transform='log-cpm' if they are estimated counts",
 }
+
+
+def refuse_rare_classes(labels: pd.Series, spellings: pd.DataFrame) -> None:
+    """Refuse labels from which no fold can learn, and name the mend."""
+    sizes = labels.cat.remove_unused_categories().value_counts(sort=False)
+    names = sizes.index.tolist()
+    if len(names) < 2:
+        seen = spellings["spelling"][spellings["class"] != LEFT_OUT]
+        mend = f" To keep {listing(seen)} apart, list them in order." if len(seen) > 1 else ""
+        raise ValueError(
+            f"All samples are in one class, {listing(names)}, and at least two are needed.{mend}"
+        )
+    rare = sizes.index[sizes < SMALLEST_CLASS]
+    if len(rare):
+        members = labels.index[labels == rare[0]]
+        upper = max(names.index(rare[0]), 1)
+        others = f" Also too small: {listing(rare[1:])}." if len(rare) > 1 else ""
+        raise ValueError(
+            f"Class '{rare[0]}' has only {counted(len(members), 'sample')} ({listing(members)}), "
+            f"and a class needs at least {SMALLEST_CLASS}. Join it to a neighbour with merge="
+            f'"{names[upper - 1]}+{names[upper]}", or leave it out with drop="{rare[0]}".{others}'
+        )
+
+
+def refuse_lonely_classes(labels: pd.Series, groups: pd.Series) -> None:
+    """Refuse a class that only one patient has."""
+    n_patients = groups.groupby(labels, observed=True).nunique()
+    lonely = n_patients.index[n_patients < 2]
+    if len(lonely):
+        raise ValueError(
+            f"All samples of class {listing(lonely)} are in one group, so no fold can both "
+            "train and test on it. Groups should be patients; or merge or drop the class."
+        )
 
 
 def about_scale(labels: Arrangement) -> Iterator[Note]:
@@ -119,6 +157,13 @@ def about_transform(values: np.ndarray, transform: str) -> Iterator[Note]:
         )
 
 
+def about_repeats(features: pd.Index) -> Iterator[Note]:
+    """Name the features that have several columns."""
+    repeated = features[features.duplicated()].unique()
+    if len(repeated):
+        yield Note(f"Repeated features were averaged: {listing(repeated)}.", "repeats")
+
+
 def about_missing(values: np.ndarray, samples: pd.Index) -> Iterator[Note]:
     """Report missing values, and samples that have little else."""
     missing = np.isnan(values).sum(axis=1)
@@ -185,7 +230,7 @@ def about_left_out(left_out: pd.DataFrame) -> Iterator[Note]:
     """Count the samples that are left out, by reason."""
     for reason, samples in left_out.groupby("reason", sort=False)["sample"]:
         sentence = f"Left out, {reason}: {counted(len(samples), 'sample')} ({listing(samples, 5)})."
-        yield Note(sentence, "left-out", reason in UNINTENDED, samples)
+        yield Note(sentence, "left-out", reason in (NO_ROW, NO_COLUMN, BLANK), samples)
 
 
 def about_groups(groups: pd.Series, unknown: pd.Index) -> Iterator[Note]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordlib._plumbing.text import counted, fold, is_missing, listing, text
+from ordlib._plumbing.text import as_list, counted, fold, is_missing, listing, text
 from ordlib.notes import Note
 
 # What aligners, counters and scanners add to a sample's name.
@@ -211,3 +211,23 @@ def join(column: Any, ids: pd.Index, what: str, by_id: bool) -> tuple[pd.Series,
         )
     matched = found[found >= 0]
     return column.iloc[matched].set_axis(ids[found >= 0]), others.delete(matched).tolist()
+
+
+def places(samples: Any, ids: pd.Index) -> np.ndarray:
+    """Return the positions of the samples that `Cohort.subset` was given."""
+    if isinstance(samples, slice):
+        return np.arange(len(ids))[samples]
+    given = pd.Series(as_list(samples))
+    if pd.api.types.infer_dtype(given) == "boolean":
+        mask = join(samples, ids, "truth values", by_id=True)[0]
+        # A comparison with a gap is not true.
+        return np.flatnonzero(ids.isin(mask.index[mask.astype("boolean").fillna(False)]))
+    numbered = ids.str.fullmatch(r"0|[1-9]\d*").all()
+    if given.dtype.kind in "iu" and not numbered:
+        found = pd.RangeIndex(len(ids)).get_indexer(given)
+    else:
+        found = ids.get_indexer(names(given))
+    wrong = given[(found < 0) | given.duplicated()]
+    if len(wrong):
+        raise ValueError(f"These samples are not in the cohort, or named twice: {listing(wrong)}.")
+    return found

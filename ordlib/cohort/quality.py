@@ -32,7 +32,11 @@ def check(expression: pd.DataFrame, batches: Any) -> pd.DataFrame:
     """
     values, ids = expression.to_numpy(), expression.index
     distance, outlier = distances(values, batches)
-    originals = united(ids.tolist(), duplicates(values, batches, outlier))
+    originals = ids
+    if values.shape[1] >= FEWEST_GENES:
+        contents = np.array([hash(sample.tobytes()) for sample in values])
+        identical = pd.factorize(contents)[0].astype(str)
+        originals = united(identical.tolist(), alike(profiles(values, batches, outlier)))
     columns = {"distance": distance, "outlier": outlier, "original": originals, "namesake": ids}
     return pd.DataFrame(columns, ids)
 
@@ -67,19 +71,6 @@ def distances(values: np.ndarray, batches: Any = None) -> tuple[np.ndarray, np.n
         distance[members] = among_peers[members[peers]]
         outlier[members] = ((among_peers > limit) | _without_signal(some))[members[peers]]
     return distance, outlier
-
-
-def duplicates(values: np.ndarray, batches: Any, outlier: np.ndarray) -> list[tuple[int, int]]:
-    """Return the rows of samples that are identical or nearly so, in pairs."""
-    if values.shape[1] < FEWEST_GENES:
-        return []
-    first_with: dict[int, int] = {}
-    pairs = []
-    for row, sample in enumerate(values):
-        first = first_with.setdefault(hash(sample.tobytes()), row)
-        if first != row:
-            pairs.append((first, row))
-    return pairs + alike(profiles(values, batches, outlier))
 
 
 def profiles(values: np.ndarray, batches: Any, outlier: np.ndarray) -> np.ndarray:
@@ -124,6 +115,12 @@ def united(names: Iterable[Any], pairs: Iterable[tuple[int, int]]) -> np.ndarray
     for one, other in pairs:
         joined[joined == joined[other]] = joined[one]
     return joined
+
+
+def earlier_twins(sets: pd.Series, owners: pd.Series) -> pd.Series:
+    """Return the first sample of each sample's set, or nothing where the two have one owner."""
+    first = sets.index.to_series().groupby(sets.to_numpy()).transform("first")
+    return first.where(owners[first].to_numpy() != owners.to_numpy())
 
 
 def _batches(n_samples: int, batches: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
