@@ -74,12 +74,13 @@ class Scale:
     positions: dict[str, int]
 
 
-def not_assessed(spelling: str) -> bool:
-    """Tell whether a label is a pathologist's X, or as ``grade: NA`` or ``9 - Unknown``."""
+def is_label(spelling: str) -> bool:
+    """Tell a label from a gap, a pathologist's X, and ``grade: NA`` or ``9 - Unknown``."""
     words = _KEY.sub("", fold(spelling))
     code, gloss = _glossed(words)
     unknown = is_missing(gloss or words) and (gloss or words) != "none"
-    return unknown or bool(re.fullmatch(r"(?:[yr]?[pc]?[tnm]|g|grade|stage) ?x", code))
+    unassessed = re.fullmatch(r"(?:[yr]?[pc]?[tnm]|g|grade|stage) ?x", code)
+    return not (is_missing(spelling) or unknown or unassessed)
 
 
 def _glossed(words: str) -> tuple[str, str]:
@@ -129,10 +130,14 @@ def family_of(spellings: Iterable[str]) -> str:
     # 3+4 may be a Gleason score, or two classes that were merged.
     sure = [one for one in spellings if one not in ("1+2", "2+3", "3+4", "4+5")]
     grades = [as_grade(one) for one in sure]
-    if all(map(level, grades)):  # "Moderate" is a grade beside "poor", but not beside "mild".
-        sure = grades
-    families = {found.family for found in map(level, sure) if found} - {""}
-    return families.pop() if len(families) == 1 and families <= set(_NUMBERED) else ""
+    # "Moderate" is a grade beside "poor", but not beside "mild".
+    found = families(grades if all(map(level, grades)) else sure)
+    return found.pop() if len(found) == 1 and found <= set(_NUMBERED) else ""
+
+
+def families(spellings: Iterable[Any]) -> set[str]:
+    """Return the families that any of the spellings name."""
+    return {found.family for found in map(level, spellings) if found} - {""}
 
 
 def as_grade(spelling: str) -> str:
@@ -155,10 +160,10 @@ def recognise(spellings: Sequence[str]) -> Scale | None:
 
 def _numbered(spellings: Sequence[str]) -> Scale | None:
     levels = {spelling: found for spelling in spellings if (found := level(spelling))}
-    families = {found.family for found in levels.values()} - {""}
-    if len(levels) < len(spellings) or len(families) > 1:
+    named = {found.family for found in levels.values()} - {""}
+    if len(levels) < len(spellings) or len(named) > 1:
         return None
-    family = families.pop() if families else ""
+    family = named.pop() if named else ""
     bare = [found for found in levels.values() if family and not found.family]
     # Beside T1, a bare 2 is T2, but II is a stage.
     if any(found.rank % 1 or (found.roman and family.endswith("category")) for found in bare):

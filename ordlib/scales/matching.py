@@ -7,7 +7,7 @@ import numpy as np
 
 from ordlib._plumbing.text import listing, text
 from ordlib.scales.known import as_grade, family_of, level
-from ordlib.scales.ordering import arrange
+from ordlib.scales.ordering import labelled, place
 
 
 def match(
@@ -115,14 +115,12 @@ def _members(classes: Sequence[Any]) -> dict[str, int]:
 
 def _member(spelling: str, names: list[str]) -> str | None:
     """Return the name that a spelling means: "" if it is no label, and None if it is another."""
-    attempts = [(spelling, names)]
+    if not labelled([spelling], names):
+        return ""
+    position = place(spelling, names)
+    grades = [as_grade(name) for name in names]
     # Where the numbers start at 0, they are not the grades that the words stand for.
-    if all(1 <= found.rank <= 4 for found in map(level, names) if found):
-        attempts.append((as_grade(spelling), [as_grade(name) for name in names]))
-    for label, order in attempts:
-        try:  # The second label keeps a missing one from being the only one.
-            code = arrange([label, order[0]], order).codes[0]
-        except ValueError:
-            continue
-        return names[code] if code >= 0 else ""
-    return None
+    graded = all(1 <= found.rank <= 4 for found in map(level, names) if found)
+    if position is None and graded and len(set(grades)) == len(grades):
+        position = place(as_grade(spelling), grades)
+    return None if position is None else names[position]

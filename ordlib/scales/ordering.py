@@ -1,7 +1,7 @@
 """Turn a column of raw labels into ordered classes."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ordlib._plumbing.text import as_list, fold, is_missing, listing, number, text
-from ordlib.scales.known import MAX_CLASSES, Scale, family_of, level, not_assessed, recognise
+from ordlib.scales.known import MAX_CLASSES, Scale, families, family_of, is_label, level, recognise
 
 Merge = tuple[str, list[Any]]
 
@@ -73,7 +73,7 @@ def arrange(labels: Any, order: Any = None, merge: Any = None, drop: Any = None)
     declared = _declared(labels, order, merges)
     seen = list(dict.fromkeys(spellings))
     dropped = {spelling for spelling in seen for name in drops if _same(name, spelling)}
-    present = _labelled([spelling for spelling in seen if spelling not in dropped], declared)
+    present = labelled([spelling for spelling in seen if spelling not in dropped], declared)
     if not present:
         raise ValueError(f"No sample has a label: the only values are {listing(seen)}.")
     dropped |= {spelling for spelling in present for name in drops if _covers(name, spelling)}
@@ -140,11 +140,10 @@ def _covers(name: Any, spelling: Any) -> bool:
     return not (bare.roman and other.family.endswith("category"))
 
 
-def _labelled(seen: list[str], declared: list[Any]) -> list[str]:
+def labelled(seen: list[str], declared: list[Any]) -> list[str]:
     """Return the spellings that are labels. "None" is one beside "mild", or where declared."""
     named = {fold(name) for name in declared}
-    unknown = {one for one in seen if is_missing(one) or not_assessed(one)}
-    present = [one for one in seen if fold(one) in named or one not in unknown]
+    present = [one for one in seen if fold(one) in named or is_label(one)]
     none = [spelling for spelling in seen if fold(spelling) == "none"]
     if none and present and not declared and recognise(present + none):
         return present + none
@@ -173,34 +172,32 @@ def _declared(labels: Any, order: Any, merges: list[Merge]) -> list[Any]:
     return names if numeric else [text(name) for name in names]
 
 
+def place(spelling: str, classes: Sequence[Any]) -> int | None:
+    """Return the position of the one class that a spelling means, if there is one."""
+    exact = [at for at, name in enumerate(classes) if _same(name, spelling)]
+    close = [at for at, name in enumerate(classes) if _covers(name, spelling)]
+    # Given both III and IIIC, Stage 3c belongs to the second.
+    detailed = [at for at in close if _covers(spelling, classes[at])]
+    found = exact or detailed or close
+    scale = None if found or level(spelling) else recognise([*map(text, classes), spelling])
+    if scale:  # Synonyms, such as "intermediate" and "medium", share a rank on it.
+        rank = scale.positions[spelling]
+        found = [at for at, name in enumerate(classes) if scale.positions[text(name)] == rank]
+    return found[0] if len(found) == 1 else None
+
+
 def _given(present: list[str], classes: list[Any]) -> Scale:
-    positions = {}
-    for spelling in present:
-        exact = [index for index, name in enumerate(classes) if _same(name, spelling)]
-        close = [index for index, name in enumerate(classes) if _covers(name, spelling)]
-        # Given both III and IIIC, Stage 3c belongs to the second.
-        detailed = [index for index in close if _covers(spelling, classes[index])]
-        if len(found := exact or detailed or close) == 1:
-            positions[spelling] = found[0]
+    places = {spelling: place(spelling, classes) for spelling in present}
+    positions = {spelling: at for spelling, at in places.items() if at is not None}
     # B2 and T2 both fit a class called 2, but they cannot both be it.
-    if len(_families(positions)) > 1 and not _families(classes):
+    if len(families(positions)) > 1 and not families(classes):
         positions = {key: at for key, at in positions.items() if _same(classes[at], key)}
-    for spelling in (spelling for spelling in present if spelling not in positions):
-        scale = recognise([*map(text, classes), spelling])
-        if scale and not level(spelling):  # synonyms, such as "intermediate" and "medium"
-            place = scale.positions[spelling]
-            twins = [at for at, name in enumerate(classes) if scale.positions[text(name)] == place]
-            positions.update({spelling: twins[0]} if len(twins) == 1 else {})
     if strays := [spelling for spelling in present if spelling not in positions]:
         raise ValueError(
             f"The labels {listing(strays, 20)} are not in the order {listing(classes, 20)}. "
             f'Add them to order, or leave them out with drop="{",".join(strays[:20])}".'
         )
     return Scale("given", classes, positions)
-
-
-def _families(spellings: Iterable[Any]) -> set[str]:
-    return {found.family for spelling in spellings if (found := level(spelling))} - {""}
 
 
 def _recognised(present: list[str], spellings: list[str]) -> Scale:
@@ -267,17 +264,17 @@ def _merged(scale: Scale, merges: Sequence[Merge], used: set[int]) -> tuple[list
     for name, members in merges:
         places = []
         for member in members:
-            if (place := _find(member, scale)) is None:
+            if (position := _find(member, scale)) is None:
                 raise ValueError(
                     f"merge names {listing([member])}, which is not a class. "
                     f"The classes are {listing(scale.classes, MAX_CLASSES)}."
                 )
-            if _splits(member, place, scale):
+            if _splits(member, position, scale):
                 raise ValueError(
                     f"merge names {listing([member])}, which is only part of the class "
-                    f"{listing([scale.classes[place]])}. List the parts in order to split it."
+                    f"{listing([scale.classes[position]])}. List the parts in order to split it."
                 )
-            places.append(place)
+            places.append(position)
         stretch = set(range(min(places), max(places) + 1))
         if between := sorted(stretch & used - set(places)):
             raise ValueError(
@@ -295,9 +292,9 @@ def _merged(scale: Scale, merges: Sequence[Merge], used: set[int]) -> tuple[list
     return classes, new_position
 
 
-def _splits(member: Any, place: int, scale: Scale) -> bool:
+def _splits(member: Any, position: int, scale: Scale) -> bool:
     """Tell whether a member is a sub-stage, and its class holds other sub-stages too."""
     found = level(member)
-    if found is None or not found.detail or _same(member, scale.classes[place]):
+    if found is None or not found.detail or _same(member, scale.classes[position]):
         return False
-    return any(at == place and not _covers(member, key) for key, at in scale.positions.items())
+    return any(at == position and not _covers(member, key) for key, at in scale.positions.items())
