@@ -52,7 +52,7 @@ def test_intensities_are_logged(cache):
     [
         ({"stages": invented.STAGES[1:]}, r"GSE6008.*34.*the thesis has \[35, 11, 44, 9\]"),
         ({"stages": ["2-3", *invented.STAGES]}, "GSE6008.*not as expected.*2-3"),
-        ({"key": "figo"}, "GSE6008.*has no 'stage'.*figo"),
+        ({"key": "figo"}, "GSE6008.*has no column 'stage'.*figo"),
         ({"change": lambda values: values.iloc[:, :0]}, "GSE6008.*no expression values"),
     ],
 )

@@ -7,14 +7,14 @@ from typing import Any
 from ordlib._plumbing import download
 from ordlib._plumbing.text import as_list
 from ordlib.cohort import Cohort
-from ordlib.datasets import builtin, curated, series
+from ordlib.datasets import curated, series
 from ordlib.datasets.files import FILES, File
 from ordlib.datasets.simulated import synthetic_1, synthetic_2
 
 __all__ = ["NAMES", "available", "load", "synthetic_1", "synthetic_2"]
 
 _LOADERS: dict[str, Callable[..., Cohort]] = {
-    "leukemia": builtin.leukemia,
+    "leukemia": curated.leukemia,
     "prostate": curated.prostate,
     "breast": curated.breast,
     "ovarian_karlan": curated.ovarian_karlan,

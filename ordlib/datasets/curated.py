@@ -1,14 +1,36 @@
-"""Cohorts that others have curated and keep as R files on GitHub."""
+"""Cohorts that others have curated. They come with the package, or as R files from GitHub.
+
+A sheet with follow-up has it as ``years``, ``event`` and ``endpoint``, whatever the study calls it.
+"""
 
 import warnings
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ordlib.cohort import Cohort
 
 _DAYS_IN_A_YEAR = 365.25
+
+
+def leukemia() -> Cohort:
+    """Return the B-cell leukaemias of Chiaretti et al. (2004), by stage of differentiation.
+
+    The data are from the Bioconductor package ALL, under the Artistic License 2.0, whose text is
+    beside them in ``packed``.
+    """
+    packed = files("ordlib.datasets") / "packed"
+    with (packed / "leukemia.npz").open("rb") as file, np.load(file) as kept:
+        # Ten-thousandths above each probe's lowest value, split into bytes, compress best.
+        steps = np.tensordot(256 ** np.arange(3), kept["digits"], axes=1)
+        expression = pd.DataFrame((kept["lowest"] + steps) / 1e4, kept["samples"], kept["probes"])
+        stages = pd.Series(kept["stages"], kept["samples"], name="B-cell stage")
+    with (packed / "leukemia.csv").open("rb") as file:
+        sheet = pd.read_csv(file, dtype="str").set_index("sample")
+    return Cohort(expression, stages, ["B1", "B2", "B3", "B4"], sheet=sheet, annotation="GPL8300")
 
 
 def prostate(values: Path, clinical: Path) -> Cohort:
@@ -31,7 +53,7 @@ def breast(values: Path, clinical: Path) -> Cohort:
     grades = samples.loc[expression.index, "grade"].dropna().astype(int).rename("Elston grade")
     sheet = samples[["age", "size", "node", "er", "pgr"]]
     follow_up = pd.DataFrame(study["surv"].to_numpy(), expression.index, ["years", "event"])
-    sheet = _followed(sheet, follow_up["years"], follow_up["event"], "death from breast cancer")
+    sheet = sheet.join(follow_up).assign(endpoint="death from breast cancer")
     return Cohort(expression.loc[grades.index], grades, [1, 2, 3], sheet=sheet, annotation="GPL96")
 
 
@@ -41,7 +63,7 @@ def breast_scanb(values: Path, clinical: Path) -> Cohort:
     sheet = sheet.set_index("title").dropna(subset="nhg")
     expression = _read(values, "exprBC").to_pandas().T.loc[sheet.index]
     years = sheet["overall_survival_days"] / _DAYS_IN_A_YEAR
-    sheet = _followed(sheet, years, sheet["overall_survival_event"], "death")
+    sheet = sheet.assign(years=years, event=sheet["overall_survival_event"], endpoint="death")
     return Cohort(expression, sheet["nhg"].astype("str"), ["G1", "G2", "G3"], sheet=sheet)
 
 
@@ -52,7 +74,8 @@ def breast_sotiriou(values: Path, clinical: Path, clones: Path) -> Cohort:
     # The three tables join by the order of their rows.
     matrix = _read(values, "sotiriou03.data.GE").to_numpy()
     expression = pd.DataFrame(matrix, sheet.index, symbols.index)
-    sheet = _followed(sheet, sheet["RFS.days"] / _DAYS_IN_A_YEAR, sheet["Relapse."], "relapse")
+    years = sheet["RFS.days"] / _DAYS_IN_A_YEAR
+    sheet = sheet.assign(years=years, event=sheet["Relapse."], endpoint="relapse")
     return Cohort(expression, sheet["Grade"], [1, 2, 3], sheet=sheet, symbols=symbols)
 
 
@@ -64,7 +87,7 @@ def breast_hatzis(values: Path, clinical: Path) -> Cohort:
     expression = expression[expression.index.isin(sheet.index)]
     grades = sheet.loc[expression.index, "grade"].astype(int)
     years = sheet["t.dmfs"] / _DAYS_IN_A_YEAR
-    sheet = _followed(sheet, years, sheet["e.dmfs"], "distant relapse or death")
+    sheet = sheet.assign(years=years, event=sheet["e.dmfs"], endpoint="distant relapse or death")
     return Cohort(expression, grades, [1, 2, 3], sheet=sheet, annotation="GPL96")
 
 
@@ -103,13 +126,6 @@ def golub(path: Path) -> Cohort:
 def shipp(path: Path) -> Cohort:
     """Return the lymphomas of Shipp et al. (2002)."""
     return _two_classes(_read(path, "shipp"), {"DLBCL": "DLBCL", "FL": "FL"})
-
-
-def _followed(
-    sheet: pd.DataFrame, years: pd.Series, event: pd.Series, endpoint: str
-) -> pd.DataFrame:
-    """Add a study's follow-up to its sheet, under names that all the studies share."""
-    return sheet.assign(years=years, event=event, endpoint=endpoint)
 
 
 def _tumours(path: Path, label: str) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -12,6 +12,7 @@ import pandas as pd
 from ordlib import preprocess
 from ordlib._plumbing.text import listing
 from ordlib.cohort import Cohort
+from ordlib.cohort.sheet import locate
 from ordlib.notes import Note
 
 # Three patients gave two samples each, by the clinical table of curatedPCaData.
@@ -83,13 +84,8 @@ def _uppsala(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _column(path: Path, samples: pd.DataFrame, key: str) -> pd.Series:
-    for name in samples:
-        if name.casefold() == key.casefold():
-            return samples[name]
-    raise ValueError(
-        f"{path} has no {key!r} for its samples, only {listing(samples.columns, 30)}. "
-        "Read it with ordlib.read_cohort, and name the label."
-    )
+    mend = " Read it with ordlib.read_cohort, and name the label."
+    return samples.iloc[:, locate(samples.columns.tolist(), key, "its samples", str(path), mend)]
 
 
 def _pattern(samples: pd.DataFrame) -> pd.Series:
