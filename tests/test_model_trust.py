@@ -91,6 +91,23 @@ def test_an_adapted_model_knows_its_training_samples_under_other_ids(ids):
         local.evaluate(again)
 
 
+@pytest.mark.parametrize("label", ["AUTO", "PANEL"])
+@pytest.mark.parametrize("centre", [0, 8], ids=["intensities", "ratios"])
+def test_training_samples_are_known_when_rounded_to_two_decimals(label, centre):
+    table, grades = patients(60, 0)
+    fitted = train(Cohort(table - centre, grades), label, **QUICK)
+    both = (pd.concat([table, NEW[:30]]) - centre).round(2)
+    validation = quietly(fitted.evaluate, both, pd.concat([grades, TRUTH]))
+    assert (validation.counts["reused"], validation.counts["graded"]) == (60, 30)
+
+
+def test_rounding_makes_no_hash_of_small_counts_look_safe(tmp_path):
+    table, grades = patients(60, 0)
+    counts = np.exp2(table.iloc[:, :8] - table.iloc[:, :8].mean() + 2).round()
+    fitted = train(Cohort(np.log2(1 + counts), grades), "POLR", ranking="none", **QUICK)
+    assert saved(fitted, tmp_path)[1]["seen.0.hashes"].size == 0
+
+
 def test_too_few_samples_to_tell_their_laboratory_are_noted():
     assert found(model("PANEL"), NEW[:4]) == ["too-few-to-check"]
     assert found(model("PANEL"), NEW[:5]) == []

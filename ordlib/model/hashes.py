@@ -48,12 +48,16 @@ class Hashes:
         for genes in filter(len, [leading, varying]):
             values = table[genes].to_numpy()[rows]
             n_digits, parts, bits = _split_for_hashing(values)
+            # Tables are often passed on with two decimals. That can only make a guess easier.
+            rounded = values.round(2)
+            rounded_bits = np.minimum(bits, _bits(rounded, n_digits))
             for part in parts:
                 block = genes[part].tolist()
-                safe = bits[:, part].sum(1) >= LEAST_BITS
                 blocks.append(block)
                 digits.append(n_digits)
-                hashes.append(_hashes(block, values[np.ix_(safe, part)], n_digits))
+                for version, own_bits in [(values, bits), (rounded, rounded_bits)]:
+                    safe = own_bits[:, part].sum(1) >= LEAST_BITS
+                    hashes.append(_hashes(block, version[np.ix_(safe, part)], n_digits))
         known = {} if symbols is None else symbols.dropna()
         named = {gene: str(known.get(gene, gene)) for block in blocks for gene in block}
         distinct = np.unique(np.concatenate(hashes))
