@@ -4,12 +4,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from laboratories import QUICK, elsewhere, patients
 
 import ordlib
 from ordlib import plots
 from ordlib.model import Evidence, validate
 from ordlib.model.evidence import columns, estimates
-from ordlib.notes import codes
+from ordlib.notes import cautions, codes
 from ordlib.study.patients import concordance
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -134,6 +135,25 @@ def test_copies_of_a_patient_narrow_nothing(model, cohorts):
     table = validate(model, {"once": once, "twice": twice}, **options).table
     widths = table["high"] - table["low"]
     assert widths["twice"].to_numpy() == pytest.approx(widths["once"].to_numpy(), rel=0.15)
+
+
+def test_a_cohort_that_is_given_twice_draws_a_caution(model, cohorts, evidence):
+    twice = validate(model, {"oslo": cohorts["oslo"], "again": cohorts["oslo"]})
+    assert "shared-patients" in codes(cautions(twice.notes))
+    assert "shared-patients" not in codes(evidence.notes)
+
+
+def test_shared_patients_are_found_under_other_ids_and_on_another_scale():
+    fitted = ordlib.train(ordlib.Cohort(*patients(60, 0)), "PANEL", **QUICK)
+    table, grades = patients(70, 1)
+    renamed = elsewhere(table)[30:].iloc[:, ::-1].rename(index="{} again".format)
+    first, second = (
+        ordlib.Cohort(table[:40], grades[:40]),
+        ordlib.Cohort(renamed, grades.values[30:]),
+    )
+    found = validate(fitted, {"first": first, "second": second}).notes
+    shared = [note.samples for note in found if note.code == "shared-patients"]
+    assert shared == [tuple(table.index[30:40])]
 
 
 def test_a_pool_a_saved_model_and_each_cohorts_own_columns(model, cohorts, evidence, tmp_path):

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from ordlib._plumbing import archive, display
 from ordlib._plumbing.text import counted, listing, text
-from ordlib.cohort import Cohort
+from ordlib.cohort import Cohort, quality
 from ordlib.model.evidence import columns, estimates
 from ordlib.model.evidence.figures import Figures
 from ordlib.model.model import Model
@@ -142,7 +143,7 @@ class Evidence:
             raise ValueError("Follow-up takes both time and event. Give both columns, or neither.")
         rows, genes, follow_up = {}, [], {}
         shared = _shared_notes(list(validations.values()))
-        notes = list(shared)
+        notes = [*shared, *_shared_patients(cohorts)]
         for name, cohort in cohorts.items():
             with _naming(name):
                 figures = Figures(cohort, validations[name])
@@ -317,6 +318,33 @@ def _shared_notes(validations: list[Validation]) -> list[Note]:
     shared = [note for note in shared if note.code != _UNLABELLED.code]
     unlabelled = any(note.code == _UNLABELLED.code for note in first)
     return [*shared, _UNLABELLED] if unlabelled else shared
+
+
+def _shared_patients(cohorts: Mapping[str, Cohort]) -> Iterator[Note]:
+    """Caution against patients who are in several cohorts, by their ids or by their profiles."""
+    if len(cohorts) < 2:
+        return
+    holders = pd.concat(one.symbols.drop_duplicates() for one in cohorts.values()).value_counts()
+    shared = holders.index[holders == len(cohorts)]
+    some = shared[:: max(1, len(shared) // 2000)]  # Enough for the check, in little memory.
+    parts, names, patients = [], [], []
+    for name, cohort in cohorts.items():
+        symbols = cohort.symbols.drop_duplicates()
+        parts.append(cohort.expression[symbols.index[pd.Index(symbols).get_indexer(some)]])
+        names += [name] * len(cohort.labels)
+        patients += list(cohort.labels.index if cohort.groups is None else cohort.groups)
+    values = np.vstack(parts)
+    duplicates = quality.alike(quality.profiles(values, names, quality.outliers(values, names)))
+    table = pd.DataFrame({"cohort": names, "patient": quality.united(patients, duplicates)})
+    repeated = table[table.groupby("patient")["cohort"].transform("nunique") > 1]
+    if len(repeated):
+        ids = repeated["patient"].unique()
+        sentence = (
+            f"{listing(repeated['cohort'].unique())} have {counted(len(ids), 'patient')} in "
+            f"common, by id or by expression profile: {listing(ids, 3)}. That makes the combined "
+            "intervals too narrow. Keep each in one cohort or, if they differ, change the ids."
+        )
+        yield Note(sentence, "shared-patients", True, ids)
 
 
 def _combined(rows: pd.DataFrame) -> pd.DataFrame:
