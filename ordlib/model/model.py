@@ -126,6 +126,8 @@ class Model:
         expression : DataFrame, Series, Cohort, AnnData or path
             Values on the scale of the training file: the model applies the cohort's transform
             itself. Genes are found by id or symbol. A few missing ones are imputed, with a warning.
+            A gene's probes are averaged, except any that is 0 in all of these samples. Only through
+            that can a call depend on the other samples.
         batch : str, optional
             For a model with `batches`, the one that the samples are from. A Cohort brings its own.
         **layout
