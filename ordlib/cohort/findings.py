@@ -1,4 +1,4 @@
-"""What the owner of a cohort should know before trusting a result from it."""
+"""What the owner of a cohort should know before trusting a result, and what rules one out."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -22,7 +22,7 @@ DUPLICATE, NAMESAKE = 0.7, 0.5
 _FEWEST_VALUES = 5  # For a sample's profile to have a shape at all.
 _LARGEST = 1e15  # Its square is within the range of single precision.
 _COMPONENTS = 10
-_BLOCK = 1000  # Samples whose similarities to all others are held at once.
+_BLOCK = 200  # Samples whose similarities to all earlier ones are held at once.
 
 
 def check(expression: pd.DataFrame, batches: Any) -> pd.DataFrame:
@@ -98,7 +98,8 @@ def alike(vectors: np.ndarray) -> list[tuple[int, int]]:
         return pairs
     for start in range(0, n_samples, _BLOCK):
         end = start + _BLOCK
-        similarity = np.tril(vectors[start:end] @ vectors[:end].T, start - 1)
+        similarity = vectors[start:end] @ vectors[:end].T
+        similarity[:, start:] = np.tril(similarity[:, start:], -1)
         for row in np.flatnonzero(similarity.max(axis=1) > limit(DUPLICATE, n_genes)):
             pairs.append((int(similarity[row].argmax()), start + int(row)))
     return pairs
