@@ -12,7 +12,8 @@ from ordlib import Cohort, Model, train
 from ordlib.classifiers import LABELS, make
 from ordlib.datasets.simulated import expression_like
 from ordlib.plots import calls as call_plots
-from ordlib.protocol.experiment import Experiment, cross_validate
+from ordlib.protocol.comparison import cross_validate
+from ordlib.protocol.experiment import Experiment
 from ordlib.protocol.recipe import Recipe
 from ordlib.reject import ranges
 

@@ -22,10 +22,10 @@ from ordlib.model.validation import Validation, out_of_fold, p_rising
 from ordlib.notes import Note, cautions, warn
 from ordlib.protocol.adapting import Profile
 from ordlib.protocol.batches import Standardise
-from ordlib.protocol.checkpoint import describe
+from ordlib.protocol.comparison import cross_validate, run_repeat
 from ordlib.protocol.data import Data
 from ordlib.protocol.estimators import selects
-from ordlib.protocol.experiment import Experiment, cross_validate, run_repeat
+from ordlib.protocol.experiment import Experiment, describe
 from ordlib.protocol.fitting import FEWEST_TO_ADAPT, Fitted
 from ordlib.protocol.recipe import Recipe
 

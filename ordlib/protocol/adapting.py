@@ -14,6 +14,7 @@ from ordlib.preprocess import row_blocks
 from ordlib.protocol.predicting import Predictor
 from ordlib.stats import Moments
 
+FEWEST_TO_ADAPT = 10
 N_COMPONENTS = 10
 # Of a gene's variance, at least this much is taken to be its own, so that none is trusted blindly.
 LEAST_OWN = 0.05

@@ -1,4 +1,4 @@
-"""What a result depends on: its settings in plain values, and a key that covers its code too."""
+"""Running an experiment's tasks, and keeping each under a key of its data, settings and code."""
 
 import contextlib
 import csv
@@ -10,7 +10,7 @@ import site
 import sys
 import sysconfig
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -19,7 +19,11 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from ordlib._plumbing import archive
+from ordlib._plumbing import archive, parallel
+from ordlib.protocol.experiment import Experiment
+from ordlib.ranking import rank
+
+Arrays = dict[str, np.ndarray]
 
 _LIBRARY = Path(__file__).parents[1]
 # Read now, since a kernel goes on running this code after the files change.
@@ -39,27 +43,51 @@ _BOOKKEEPING = {
 }
 
 
-def describe(value: Any) -> Any:
-    """Return a setting as plain values, with code by its name."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, Mapping):
-        return {str(key): describe(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [describe(item) for item in value]
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        parameters = describe(value.get_params(deep=False))
-        return {"estimator": type(value).__name__, "parameters": parameters}
-    return getattr(value, "__name__", type(value).__name__)
+def run_tasks(
+    title: str,
+    task: Callable[[int, Experiment], Arrays],
+    n_tasks: int,
+    experiment: Experiment,
+    n_jobs: int,
+    scheduler: str | None,
+    checkpoint: str | os.PathLike[str] | None,
+    progress: bool,
+) -> list[Arrays]:
+    """Return the result of each numbered task. Only those not in the checkpoint are run."""
+    experiment.check_memory(parallel.local_workers(n_jobs, n_tasks, scheduler))
+    results = {}
+    folder = None
+    key = _key([task, experiment.fingerprint, experiment.settings()]) if checkpoint else None
+    if checkpoint and key:
+        folder = Path(checkpoint).expanduser() / key
+        folder.mkdir(parents=True, exist_ok=True)
+        for number in range(n_tasks):
+            with contextlib.suppress(FileNotFoundError, ValueError):  # A damaged one is done again.
+                results[number] = archive.read(folder / f"{number}.zip", "checkpoint")[1]
+    if results and progress:
+        print(f"{title}: {len(results)} of {n_tasks} came from the checkpoint.", file=sys.stderr)
+
+    def keep(number: int, arrays: Arrays) -> None:
+        results[number] = arrays
+        if folder:
+            archive.write(folder / f"{number}.zip", "checkpoint", {}, arrays)
+
+    missing = [number for number in range(n_tasks) if number not in results]
+    bar = title if progress else None
+    with parallel.announcing_compilation(progress):
+        rank([[0.0], [1.0]], [0, 1])  # One solver compiles here, where it is noticed.
+        parallel.run(
+            task, missing, experiment, n_jobs=n_jobs, scheduler=scheduler, progress=bar, done=keep
+        )
+    return [results[number] for number in range(n_tasks)]
 
 
 def _key(identity: Any) -> str | None:
     """Hash a value, with all of the user's code and data that it reaches, and ordlib's source."""
     registered = cloudpickle.list_registry_pickle_by_value()
     own = [one for name, one in list(sys.modules.items()) if name not in registered and _own(name)]
-    contents = _Contents(stream := io.BytesIO())
+    stream = io.BytesIO()
+    contents = _Contents(stream)
     try:
         for module in own:
             cloudpickle.register_pickle_by_value(module)
@@ -68,7 +96,7 @@ def _key(identity: Any) -> str | None:
         warnings.warn(
             "The checkpoint is not used, since a classifier, ranking or measure of yours holds "
             f"something whose changes cannot be noticed ({error}).",
-            stacklevel=5,
+            stacklevel=4,
         )
         return None
     finally:

@@ -12,12 +12,12 @@ from ordlib import classifiers, notes
 from ordlib._plumbing.text import as_list, fold, listing, number
 from ordlib.cohort import Cohort, sheet
 from ordlib.measures import PROBABILISTIC
+from ordlib.protocol.checkpoint import Arrays, run_tasks
 from ordlib.protocol.comparison import record_of
 from ordlib.protocol.estimators import trained
-from ordlib.protocol.experiment import Arrays, Experiment
+from ordlib.protocol.experiment import Experiment
 from ordlib.protocol.predicting import answer
 from ordlib.protocol.recipe import Recipe, whole
-from ordlib.protocol.running import Runner
 from ordlib.study.scoring import Scoring
 
 MODELS = ["clinical", "genes", "both"]
@@ -90,8 +90,10 @@ def added_value(
     experiment = Experiment.of(cohort, [classifier], [ranking], recipe, outer_folds, seed)
     repeats = whole("repeats", repeats, 1)
     notes.warn(experiment.notes)
-    runner = Runner(n_jobs, scheduler, checkpoint, progress)
-    results = runner.run("Repeats", partial(_repeat, known), repeats, experiment)
+    task = partial(_repeat, known)
+    results = run_tasks(
+        "Repeats", task, repeats, experiment, n_jobs, scheduler, checkpoint, progress
+    )
     scoring = Scoring(record_of(cohort, experiment, results, MODELS), None, held_out=False)
     values = scoring.scores(PROBABILISTIC).mean((1, 2))
     by_fold = scoring.evidence(PROBABILISTIC)
@@ -173,7 +175,7 @@ def arrays_of(outer: np.ndarray, probabilities: np.ndarray) -> Arrays:
         "confidence": probabilities.max(-1),
         "probabilities": probabilities,
         "n_features": np.zeros((*probabilities.shape[:2], outer.max() + 1)),
-        "selected": np.empty((0, 4), np.intp),
+        "selected": np.empty((0, 5), np.intp),
     }
 
 

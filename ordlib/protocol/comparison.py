@@ -1,20 +1,23 @@
-"""The comparison of classifiers: repeats of the outer loop, gathered into a Study."""
+"""The outer loop, and its repeats gathered into a Study."""
 
 import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ordlib import measures, notes
-from ordlib._plumbing import archive
+from ordlib._plumbing import archive, parallel
 from ordlib.classifiers import THESIS
 from ordlib.cohort import Cohort
 from ordlib.protocol.batches import Standardise
-from ordlib.protocol.checkpoint import describe
-from ordlib.protocol.experiment import Arrays, Experiment, run_repeat
+from ordlib.protocol.checkpoint import Arrays, run_tasks
+from ordlib.protocol.data import HeldOut
+from ordlib.protocol.estimators import selects
+from ordlib.protocol.experiment import Experiment, describe
+from ordlib.protocol.fitting import Fitted
 from ordlib.protocol.recipe import Recipe, whole
-from ordlib.protocol.running import Runner
 from ordlib.ranking import Screen
 from ordlib.study import Study
 from ordlib.study.record import Record
@@ -100,28 +103,69 @@ def compare(
     experiment = Experiment.of(cohort, classifiers, rankings, recipe, outer_folds, seed, hold_out)
     repeats = 1 if experiment.hold_out else whole("repeats", repeats, 1)
     notes.warn(experiment.notes)
-    runner = Runner(n_jobs, scheduler, checkpoint, progress)
-    results = runner.run("Repeats", run_repeat, repeats, experiment)
+    results = run_tasks(
+        "Repeats", run_repeat, repeats, experiment, n_jobs, scheduler, checkpoint, progress
+    )
     record = record_of(cohort, experiment, results, list(experiment.estimators))
     settings = describe(experiment.settings()) | {"repeats": repeats}
     return Study(record, settings, archive.versions(), experiment.fingerprint, experiment.notes)
+
+
+def run_repeat(
+    repeat: int, experiment: Experiment, after_fold: Callable[[], Any] = lambda: None
+) -> Arrays:
+    """Predict every sample once, by each classifier (row) under each ranking (column).
+
+    The arrays are those of `ordlib.study.record.Record` without the axis of repeats.
+    """
+    data = experiment.data
+    rankings = list(experiment.rankings.values())
+    outer = experiment.outer(repeat)
+    shape = len(experiment.estimators), len(rankings)
+    calls = np.empty((*shape, len(outer)), np.int16)
+    confidence = np.empty(calls.shape)
+    probabilities = np.empty((*calls.shape, experiment.recipe.n_classes))
+    n_features = np.empty((*shape, experiment.outer_folds), np.int32)
+    selected = [np.empty((0, 5), np.int32)]
+    for fold in range(experiment.outer_folds):
+        training, test = data.split(outer == fold)
+        fits = experiment.fit(training, repeat, fold)
+        for row, column in np.ndindex(shape):
+            fitted = fits[row][column]
+            if column == 0 or fitted is not fits[row][column - 1]:  # Rankings may share a fit.
+                answer = fitted.answer_rows(data, training, test)
+            calls[row, column, test] = answer.calls
+            confidence[row, column, test] = answer.confidence
+            probabilities[row, column, test] = answer.probabilities
+            n_features[row, column, fold] = len(fitted.places)
+            if selects(fitted.estimator) or rankings[column] != "none":
+                choices = np.broadcast_arrays(row, column, repeat, fold, fitted.leading)
+                selected.append(np.column_stack(choices))
+        after_fold()
+    return {
+        "folds": outer.astype(np.int32),
+        "calls": calls,
+        "confidence": confidence,
+        "probabilities": probabilities,
+        "n_features": n_features,
+        "selected": np.concatenate(selected, dtype=np.int32),
+    }
 
 
 def record_of(
     cohort: Cohort, experiment: Experiment, results: list[Arrays], names: list[str]
 ) -> Record:
     """Gather what `run_repeat` gave for the classifiers of these names."""
-    selected = np.concatenate(
-        [np.insert(result["selected"], 2, repeat, 1) for repeat, result in enumerate(results)]
-    )
+    selected = np.concatenate([result["selected"] for result in results])
+    # A record lists only the features that were ever selected, and numbers them in that list.
     columns, selected[:, -1] = np.unique(selected[:, -1], return_inverse=True)
     data = experiment.data
     values = data.values
     if data.strata is not None:
         values = Standardise.of(data, np.arange(len(values)))(values, data.strata)
     whole_cohort = Screen(values, data.codes, detection_limit=cohort.detection_limit)
-    features = cohort.expression.columns[columns]
-    symbols = cohort.symbols.iloc[columns]
+    features = cohort.expression.columns[columns].tolist()
+    symbols = cohort.symbols.iloc[columns].tolist()
 
     def stacked(name: str) -> np.ndarray:
         return np.stack([result[name] for result in results], axis=2)
@@ -131,8 +175,8 @@ def record_of(
         rankings=list(experiment.rankings),
         classes=cohort.classes,
         samples=cohort.labels.index.tolist(),
-        features=features.tolist(),
-        symbols=None if symbols.tolist() == features.tolist() else symbols.tolist(),
+        features=features,
+        symbols=None if symbols == features else symbols,
         batches=data.batches,
         batch_names=data.batch_names or None,
         n_candidates=len(whole_cohort.usable()),
@@ -146,3 +190,26 @@ def record_of(
         probabilities=stacked("probabilities"),
         n_features=stacked("n_features"),
     )
+
+
+def cross_validate(experiment: Experiment, progress: bool = False) -> tuple[HeldOut, Fitted]:
+    """Return the first classifier's out-of-fold predictions, and its fit to all samples."""
+    data = experiment.data
+    experiment.check_memory(n_workers=1)
+    n_fits = experiment.outer_folds + 1
+    with (
+        threadpool_limits(1),  # On a busy machine, BLAS threads spend minutes waiting.
+        parallel.announcing_compilation(),
+        parallel.progress_bar(total=n_fits, desc="Fits", disable=not progress) as bar,
+    ):
+        result = run_repeat(0, experiment, bar.update)
+        final = experiment.fit(np.arange(len(data.codes)))[0][0]
+        bar.update()
+    held_out = HeldOut(
+        truth=data.codes,
+        patients=data.patients,
+        calls=result["calls"][0, 0],
+        confidence=result["confidence"][0, 0],
+        probabilities=result["probabilities"][0, 0],
+    )
+    return held_out, final

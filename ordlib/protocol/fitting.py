@@ -3,15 +3,16 @@
 `compare` evaluates this procedure and `train` applies it, so the two cannot differ.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ordlib import measures
-from ordlib.protocol.adapting import adapted
+from ordlib.protocol.adapting import FEWEST_TO_ADAPT, adapted
 from ordlib.protocol.batches import Standardise, shared_genes
 from ordlib.protocol.data import Data
 from ordlib.protocol.estimators import path, prepared, selects, takes_absent_genes, trained
@@ -20,8 +21,9 @@ from ordlib.protocol.recipe import Recipe
 from ordlib.ranking import Ranking, Screen
 
 Seed = int | np.random.SeedSequence
+#: The numbers of features that were tried, and a row of merits at them for each estimator.
+Curves = tuple[np.ndarray, np.ndarray]
 
-FEWEST_TO_ADAPT = 10
 _ROUNDING = 1e-12  # Scores that are closer than this tie.
 
 
@@ -69,24 +71,6 @@ class Fitted(Predictor):
         return result
 
 
-def fit_all(
-    values: np.ndarray,
-    codes: np.ndarray,
-    groups: np.ndarray | None,
-    estimators: Sequence[Any],
-    rankings: Sequence[Ranking],
-    recipe: Recipe,
-    seed: Seed,
-    rows: np.ndarray | None = None,
-    *,
-    batches: np.ndarray | None = None,
-) -> list[list[Fitted]]:
-    """Do as `fit_rows`, given separate arrays. By default all rows are learnt from."""
-    data = Data(values, codes, groups, batches, strata=batches)
-    rows = np.arange(len(codes)) if rows is None else rows
-    return fit_rows(data, rows, estimators, rankings, recipe, seed)
-
-
 def fit_rows(
     data: Data,
     rows: np.ndarray,
@@ -105,33 +89,51 @@ def fit_rows(
     random_state = int(generator.integers(2**31))
     estimators = [prepared(estimator, recipe, random_state) for estimator in estimators]
 
-    tuned = {index: one for index, one in enumerate(estimators) if not selects(one)}
-    orders = [ranking for ranking in rankings if ranking != "none"] if tuned else []
+    # The inner loop chooses the features of each estimator (row) under each ranking (column).
+    tuned = {row: one for row, one in enumerate(estimators) if not selects(one)}
+    ranked = {column: one for column, one in enumerate(rankings) if tuned and one != "none"}
     # The samples of one patient cannot be split, and so have no inner folds.
-    training = _Training(data, rows, recipe, inner if orders and inner.any() else None)
-    curves = iter(training.curves(list(tuned.values()), orders))
+    training = _Training(data, rows, recipe, inner if ranked and inner.any() else None)
+    curves = training.inner_loop(list(tuned.values()), list(ranked.values()))
+    chosen = {}
+    for column, (sizes, merits) in zip(ranked, curves, strict=True):
+        order = training.shared.order(ranked[column], limit=sizes[-1])
+        for row, curve in zip(tuned, merits, strict=True):
+            best = sizes[~(curve < np.fmax.reduce(curve) - _ROUNDING)]
+            n_features = best[tie_breakers[best - 1].argmax()]
+            chosen[row, column] = order[:n_features]
 
-    fits: dict[tuple[int, bytes], Fitted] = {}
-    result: list[list[Fitted]] = [[] for _ in estimators]
-    for ranking in rankings:
-        chosen = {}
-        if ranking in orders:
-            sizes, merits = next(curves)
-            order = training.shared.order(ranking, limit=sizes[-1])
-            for index, curve in zip(tuned, merits, strict=True):
-                best = sizes[~(curve < np.fmax.reduce(curve) - _ROUNDING)]
-                chosen[index] = order[: best[tie_breakers[best - 1].argmax()]]
-        for index, estimator in enumerate(estimators):
-            columns = chosen[index] if index in chosen else training.all_columns(estimator)
-            key = index, columns.tobytes()
-            if key not in fits:
-                fits[key] = training.fit(estimator, columns)
-            result[index].append(fits[key])
-    return result
+    fits = []
+    for row, estimator in enumerate(estimators):
+        usable = training.usable(estimator)
+        choices = [chosen.get((row, column), usable) for column in range(len(rankings))]
+        fits.append(_once_each(partial(training.fit, estimator), choices))
+    return fits
+
+
+def fit_all(
+    values: np.ndarray,
+    codes: np.ndarray,
+    groups: np.ndarray | None,
+    estimators: Sequence[Any],
+    rankings: Sequence[Ranking],
+    recipe: Recipe,
+    seed: Seed,
+    rows: np.ndarray | None = None,
+    *,
+    batches: np.ndarray | None = None,
+) -> list[list[Fitted]]:
+    """Do as `fit_rows`, given separate arrays. By default all rows are learnt from."""
+    data = Data(values, codes, groups, batches, strata=batches)
+    rows = np.arange(len(codes)) if rows is None else rows
+    return fit_rows(data, rows, estimators, rankings, recipe, seed)
 
 
 class _Training:
-    """A training set with its batches standardised and its genes screened, and its inner folds."""
+    """A training set with its batches standardised and its genes screened, and its inner folds.
+
+    `screen` has the statistics of all genes, and `shared` of those that every batch has.
+    """
 
     def __init__(
         self, data: Data, rows: np.ndarray, recipe: Recipe, inner: np.ndarray | None = None
@@ -150,18 +152,57 @@ class _Training:
             self.screen = Screen(values, data.codes, rows, None, recipe.detection_limit)
             self.shared = self.screen.only(shared_genes(values, data, rows))
 
-    def all_columns(self, estimator: Any) -> np.ndarray:
-        """Return every column that an estimator may see. If there is none, one stands in."""
-        usable = (self.screen if takes_absent_genes(estimator) else self.shared).usable()
-        return usable if len(usable) else np.zeros(1, np.intp)
+    def inner_loop(self, estimators: list[Any], rankings: list[Ranking]) -> list[Curves]:
+        """Return each ranking's curves, averaged over the inner folds."""
+        if self.inner is None:
+            return [(np.ones(1, np.intp), np.zeros((len(estimators), 1)))] * len(rankings)
+        by_fold = [
+            self._inner_fold(estimators, rankings, self.inner, fold)
+            for fold in np.unique(self.inner)
+        ]
+        result = []
+        for curves in zip(*by_fold, strict=True):
+            sizes = max((sizes for sizes, _ in curves), key=np.max)
+            # A fold in which fewer features pass the filter holds its last value.
+            merits = [merit.take(range(len(sizes)), axis=1, mode="clip") for _, merit in curves]
+            result.append((sizes, np.mean(merits, axis=0)))
+        return result
+
+    def _inner_fold(
+        self, estimators: list[Any], rankings: list[Ranking], inner: np.ndarray, fold: int
+    ) -> list[Curves]:
+        """Filter and rank without one fold, and score the first 1, 2, ... features on it."""
+        smallest = len(inner) - np.bincount(inner).max()
+        limit = max(min(smallest - 1, self.recipe.max_features or smallest), 1)
+        training = self.rows[inner != fold]
+        test = self.rows[inner == fold]
+        screen, left_out = self.shared, fold
+        if self.steps:  # They are learnt afresh, and the statistics with them.
+            screen, left_out = _Training(self.data, training, self.recipe).shared, -1
+        labels = self.data.codes[training]
+        groups = self.data.groups_of(training)
+
+        def curves(order: np.ndarray) -> Curves:
+            X = screen.design(training, order, left_out)
+            X_test = screen.design(test, order, left_out)
+            sizes = self.recipe.sizes(len(order))
+            calls = np.array([path(one, X, labels, groups, X_test, sizes) for one in estimators])
+            confusions = measures.confusion(self.data.codes[test], calls, self.recipe.n_classes)
+            return sizes, self.recipe.merit(confusions)
+
+        return _once_each(curves, [screen.order(ranking, left_out, limit) for ranking in rankings])
+
+    def usable(self, estimator: Any) -> np.ndarray:
+        """Return every column that an estimator may see."""
+        return (self.screen if takes_absent_genes(estimator) else self.shared).usable()
 
     def fit(self, estimator: Any, columns: np.ndarray) -> Fitted:
-        """Fit an estimator to these columns of all training rows."""
+        """Fit an estimator to these columns of all training rows. With none, one stands in."""
+        columns = columns if len(columns) else np.zeros(1, np.intp)
         X = self.screen.design(self.rows, columns)
         means = self.screen.means[-1][columns]
         places = np.arange(len(columns))
-        allowed = self.screen if takes_absent_genes(estimator) else self.shared
-        if self.steps and not len(allowed.usable()):  # The stand-in must not tell the batch.
+        if self.steps and not len(self.usable(estimator)):  # The stand-in must not tell the batch.
             X[:] = means
             places = places[:0]
         labels = self.data.codes[self.rows]
@@ -178,46 +219,9 @@ class _Training:
             columns=columns,
         )
 
-    def curves(
-        self, estimators: list[Any], rankings: list[Ranking]
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Return, for each ranking, the subset sizes and each estimator's mean merit at each."""
-        if self.inner is None:
-            return [(np.ones(1, np.intp), np.zeros((len(estimators), 1)))] * len(rankings)
-        by_fold = [
-            self._fold_curves(estimators, rankings, self.inner, fold)
-            for fold in np.unique(self.inner)
-        ]
-        result = []
-        for curves in zip(*by_fold, strict=True):
-            sizes = max((sizes for sizes, _ in curves), key=np.max)
-            # A fold in which fewer features pass the filter holds its last value.
-            steps = np.arange(len(sizes))
-            merits = [merit.take(steps, axis=1, mode="clip") for _, merit in curves]
-            result.append((sizes, np.mean(merits, axis=0)))
-        return result
 
-    def _fold_curves(
-        self, estimators: list[Any], rankings: list[Ranking], inner: np.ndarray, fold: int
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
-        smallest = len(inner) - np.bincount(inner).max()
-        limit = max(min(smallest - 1, self.recipe.max_features or smallest), 1)
-        training = self.rows[inner != fold]
-        test = self.rows[inner == fold]
-        screen, left_out = self.shared, fold
-        if self.steps:  # They are learnt afresh, and the statistics with them.
-            screen, left_out = _Training(self.data, training, self.recipe).shared, -1
-        labels = self.data.codes[training]
-        groups = self.data.groups_of(training)
-
-        orders = [screen.order(ranking, left_out, limit) for ranking in rankings]
-        curves = {}
-        # Rankings can agree, as they always do for two classes.
-        for key, columns in {order.tobytes(): order for order in orders}.items():
-            X = screen.design(training, columns, left_out)
-            X_test = screen.design(test, columns, left_out)
-            sizes = self.recipe.sizes(len(columns))
-            calls = np.array([path(one, X, labels, groups, X_test, sizes) for one in estimators])
-            confusions = measures.confusion(self.data.codes[test], calls, self.recipe.n_classes)
-            curves[key] = sizes, self.recipe.merit(confusions)
-        return [curves[order.tobytes()] for order in orders]
+def _once_each(function: Callable[[np.ndarray], Any], choices: list[np.ndarray]) -> list[Any]:
+    """Apply a function to each choice of columns, but only once where rankings agree."""
+    distinct = {columns.tobytes(): columns for columns in choices}
+    results = {key: function(columns) for key, columns in distinct.items()}
+    return [results[columns.tobytes()] for columns in choices]

@@ -9,9 +9,10 @@ import numpy as np
 
 from ordlib import measures, notes
 from ordlib.cohort import Cohort
-from ordlib.protocol.experiment import Arrays, Experiment, run_repeat
+from ordlib.protocol.checkpoint import Arrays, run_tasks
+from ordlib.protocol.comparison import run_repeat
+from ordlib.protocol.experiment import Experiment
 from ordlib.protocol.recipe import Recipe, measure_name, whole
-from ordlib.protocol.running import Runner
 
 _SHUFFLES = 2**31  # Keeps their random streams apart from those of the repeats.
 
@@ -81,9 +82,9 @@ def permutation_test(
     repeats = 1 if experiment.hold_out else whole("repeats", repeats, 1)
     n_tasks = whole("permutations", permutations, 1) + 1
     notes.warn(experiment.notes)
-    runner = Runner(n_jobs, scheduler, checkpoint, progress)
-    results = runner.run(
-        "Permutations", partial(_best_score, measure, repeats), n_tasks, experiment
+    task = partial(_best_score, measure, repeats)
+    results = run_tasks(
+        "Permutations", task, n_tasks, experiment, n_jobs, scheduler, checkpoint, progress
     )
     scores = np.array([result["score"] for result in results])
     as_good = measures.direction(measure) * (scores - scores[0]) >= -1e-12
