@@ -1,5 +1,6 @@
 """The recommended classifier: a calibrated blend of ridge regressions, with nothing to tune."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -64,6 +65,7 @@ class CalibratedRidge(CumulativeLogit):
         return self.classes_[measures.least_cost(weights, self.costs_)]
 
 
+@dataclass(eq=False, repr=False)
 class Auto(CalibratedRidge):
     """A blend of dense and sparse ridge regressions with calibrated probabilities (AUTO).
 
@@ -123,12 +125,9 @@ class Auto(CalibratedRidge):
     has_formula = False
     learns = (*CalibratedRidge.learns, "cut_coef_", "cut_thresholds_", "cut_share_")
 
-    def __init__(
-        self, costs: measures.Costs = None, balanced: bool = True, random_state: int | None = None
-    ) -> None:
-        self.costs = costs
-        self.balanced = balanced
-        self.random_state = random_state
+    costs: measures.Costs = None
+    balanced: bool = True
+    random_state: int | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Blend, calibrate and fit. Samples with the same value in `groups` share an inner fold."""

@@ -1,5 +1,6 @@
 """Classifiers that split the classes into binary problems and combine the answers."""
 
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 from typing import Any, Self
@@ -99,6 +100,7 @@ def _over_pairs(combine: np.ufunc, start: float, odds: np.ndarray, n_classes: in
     return result
 
 
+@dataclass(eq=False, repr=False)
 class OneVsOne(_Decomposition):
     """A vote among one classifier for each pair of classes (OVO; supplement Eq. 3.9).
 
@@ -113,9 +115,8 @@ class OneVsOne(_Decomposition):
 
     _problems = staticmethod(_pairs)
 
-    def __init__(self, voting: str = "majority", base: Any = None) -> None:
-        self.voting = voting
-        self.base = base
+    voting: str = "majority"
+    base: Any = None
 
     def _merits(self, odds: np.ndarray, places: np.ndarray) -> np.ndarray:
         if self.voting == "max-wins":
@@ -134,6 +135,7 @@ class OneVsOne(_Decomposition):
         return weakest[called, np.arange(len(called))]
 
 
+@dataclass(eq=False, repr=False)
 class CostOneVsOne(_Decomposition):
     """The call of least risk, summed over every pair of classes (COVO; Algorithm 5).
 
@@ -150,9 +152,8 @@ class CostOneVsOne(_Decomposition):
     ordinal = True
     _problems = staticmethod(_pairs)
 
-    def __init__(self, costs: Costs = None, base: Any = None) -> None:
-        self.costs = costs
-        self.base = base
+    costs: Costs = None
+    base: Any = None
 
     def _merits(self, odds: np.ndarray, places: np.ndarray) -> np.ndarray:
         # Hard votes often tie, and the tiny probabilities of the pairs' losers settle that. So
@@ -179,6 +180,7 @@ class CostOneVsOne(_Decomposition):
         return _over_pairs(np.minimum, np.inf, self.log_odds(X).T, len(self.classes_)).max(0)
 
 
+@dataclass(eq=False, repr=False)
 class OneVsAll(_Decomposition, Probabilistic):
     """The surest of one classifier for each class against the rest (OVA; supplement Eq. 3.11).
 
@@ -188,8 +190,7 @@ class OneVsAll(_Decomposition, Probabilistic):
         Any classifier that gives probabilities. Naive Bayes by default.
     """
 
-    def __init__(self, base: Any = None) -> None:
-        self.base = base
+    base: Any = None
 
     @staticmethod
     def _problems(n_classes: int) -> Problems:
@@ -203,6 +204,7 @@ class OneVsAll(_Decomposition, Probabilistic):
         return log_softmax(log_expit(self.log_odds(X)), 1)
 
 
+@dataclass(eq=False, repr=False)
 class OrderedPartitions(_Decomposition, Probabilistic):
     """Ordered pseudo-classification: a classifier for "above class k", for each k (OPC).
 
@@ -217,9 +219,8 @@ class OrderedPartitions(_Decomposition, Probabilistic):
 
     ordinal = True
 
-    def __init__(self, variant: str = "difference", base: Any = None) -> None:
-        self.variant = variant
-        self.base = base
+    variant: str = "difference"
+    base: Any = None
 
     @staticmethod
     def _problems(n_classes: int) -> Problems:

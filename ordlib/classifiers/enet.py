@@ -1,5 +1,6 @@
 """The elastic-net proportional-odds model, with its penalty chosen by cross-validation."""
 
+from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 from typing import Self
@@ -21,6 +22,7 @@ PATIENCE = 0.4
 FOLD_TOLERANCE = 1e-5
 
 
+@dataclass(eq=False, repr=False)
 class ElasticNetOdds(CumulativeLogit):
     """A sparse proportional-odds model that picks its own features from all of them (ENET).
 
@@ -65,21 +67,12 @@ class ElasticNetOdds(CumulativeLogit):
     selects_features = True
     learns = (*CumulativeLogit.learns, "alpha_", "alphas_", "losses_", "support_", "signature_")
 
-    def __init__(
-        self,
-        l1_ratio: float = 0.5,
-        n_alphas: int = 20,
-        smallest: float = 0.01,
-        inner_folds: int = 5,
-        standardize: bool = True,
-        random_state: int | None = None,
-    ) -> None:
-        self.l1_ratio = l1_ratio
-        self.n_alphas = n_alphas
-        self.smallest = smallest
-        self.inner_folds = inner_folds
-        self.standardize = standardize
-        self.random_state = random_state
+    l1_ratio: float = 0.5
+    n_alphas: int = 20
+    smallest: float = 0.01
+    inner_folds: int = 5
+    standardize: bool = True
+    random_state: int | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Choose the penalty and fit. Samples with the same value in `groups` share a fold."""

@@ -1,5 +1,6 @@
 """Gaussian naive Bayes, and its least-cost variant."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -59,6 +60,7 @@ def fitted_base(base: Any, features: np.ndarray, codes: np.ndarray) -> Any:
     return fitted
 
 
+@dataclass(eq=False, repr=False)
 class CostBayes(Classifier):
     """The call of least expected cost under a classifier's posterior (CNB; Eq. 7).
 
@@ -75,9 +77,8 @@ class CostBayes(Classifier):
 
     ordinal = True
 
-    def __init__(self, costs: Costs = None, base: Any = None) -> None:
-        self.costs = costs
-        self.base = base
+    costs: Costs = None
+    base: Any = None
 
     def state_names(self) -> tuple[str, ...]:
         """Return the attributes that, with the parameters, are the whole of a fitted classifier."""

@@ -1,5 +1,6 @@
 """A classifier of a few genes, whose whole model is one short formula."""
 
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Self
 
@@ -14,6 +15,7 @@ from ordlib.classifiers.solvers.odds_likelihood import log_probabilities
 DEFAULT_SIZE = 10
 
 
+@dataclass(eq=False, repr=False)
 class Panel(CalibratedRidge):
     """A weighted sum of the genes most correlated with the grade, calibrated (PANEL).
 
@@ -54,17 +56,10 @@ class Panel(CalibratedRidge):
     #: A study hands it its own `max_features`.
     takes_max_features = True
 
-    def __init__(
-        self,
-        max_features: int | None = None,
-        costs: measures.Costs = None,
-        balanced: bool = True,
-        random_state: int | None = None,
-    ) -> None:
-        self.max_features = max_features
-        self.costs = costs
-        self.balanced = balanced
-        self.random_state = random_state
+    max_features: int | None = None
+    costs: measures.Costs = None
+    balanced: bool = True
+    random_state: int | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Choose, weigh and calibrate. Samples with the same value in `groups` share a fold."""
