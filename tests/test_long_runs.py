@@ -13,7 +13,6 @@ from types import ModuleType
 
 import cloudpickle
 import dask
-import joblib
 import numba
 import numpy as np
 import pandas as pd
@@ -195,12 +194,10 @@ def test_a_cluster_gives_the_local_results(scheduler):
     assert test(scheduler=scheduler).null.tolist() == test().null.tolist()
 
 
-def test_a_cluster_works_without_joblib_s_private_name(scheduler, monkeypatch):
-    from joblib import _dask
-
-    monkeypatch.setitem(joblib.parallel.BACKENDS, "dask", _dask.DaskDistributedBackend)
-    monkeypatch.setitem(sys.modules, "joblib._dask", None)
-    assert os.getpid() not in parallel.run(lambda _: os.getpid(), range(3), scheduler=scheduler)
+def test_a_task_that_fails_on_a_cluster_raises_its_own_error(scheduler):
+    with pytest.raises(ZeroDivisionError):
+        parallel.run(lambda number: 1 / number, range(3), scheduler=scheduler)
+    assert parallel.run(len, [(len, "ab"), "abc"], scheduler=scheduler) == [2, 3]
 
 
 def test_each_worker_receives_the_shared_data_once(scheduler, tmp_path):

@@ -26,21 +26,20 @@ def fetch(url: str, name: str, sha256: str | None = None) -> Path:
     OSError
         If the transfer fails or the file's SHA-256 is not `sha256`. Nothing is kept then.
     """
-    folder, logger = _cache(), pooch.get_logger()
-    damaged, level = is_cached(name), logger.level
-    reason: Exception
+    folder = _cache()
+    damaged = "The copy in the cache has the wrong checksum. " if is_cached(name) else ""
+    logger = pooch.get_logger()
+    level = logger.level
     logger.setLevel(logging.WARNING)
     try:
         return Path(pooch.retrieve(url, sha256, name, folder, downloader=_transfer))
     except (OSError, ValueError, EOFError, zlib.error) as error:
-        cause, reason = _cause(error), error
+        raise OSError(
+            f"Could not download {url}: {_cause(error)}. {damaged}"
+            f"Try again, or fetch it another way and save it as {folder / name}."
+        ) from error
     finally:
         logger.setLevel(level)
-    raise OSError(
-        f"Could not download {url}: {cause}. "
-        + "The copy in the cache has the wrong checksum. " * damaged
-        + f"Try again, or fetch it another way and save it as {folder / name}."
-    ) from reason
 
 
 def _cache() -> Path:

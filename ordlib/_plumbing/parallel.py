@@ -1,13 +1,14 @@
 """Independent tasks on this machine's cores or on a Dask cluster, with a progress bar."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib import Parallel, delayed, effective_n_jobs
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
@@ -54,18 +55,22 @@ def run(
     if not items:
         return results
     job = _Job(function, shared)
+    calls = [partial(_call, index, item) for index, item in enumerate(items)]
+    if scheduler:
+        arriving = _on_cluster(calls, job, scheduler)
+    else:
+        n_workers = local_workers(n_jobs, len(calls))
+        workers = Parallel(n_workers, return_as="generator_unordered", batch_size=1)
+        arriving = workers(delayed(call)(job) for call in calls)
     with (
-        _workers(local_workers(n_jobs, len(items), scheduler), scheduler, job),
+        closing(arriving),  # An interrupt between two results stops the workers too.
         progress_bar(total=len(items), desc=progress, disable=not progress, smoothing=0.1) as bar,
     ):
-        tasks = (delayed(_call)(job, *numbered) for numbered in enumerate(items))
-        arriving = Parallel(return_as="generator_unordered", batch_size=1)(tasks)
-        with closing(arriving):  # An interrupt between two results stops the workers too.
-            for index, result in arriving:
-                results[index] = result
-                if done is not None:
-                    done(items[index], result)
-                bar.update()
+        for index, result in arriving:
+            results[index] = result
+            if done is not None:
+                done(items[index], result)
+            bar.update()
     return results
 
 
@@ -108,39 +113,22 @@ class _Job:
     shared: tuple[Any, ...]
 
 
-def _call(job: _Job, index: int, item: Any) -> tuple[int, Any]:
+def _call(index: int, item: Any, job: _Job) -> tuple[int, Any]:
     with ThreadpoolController().limit(limits=1):
         return index, job.function(item, *job.shared)
 
 
-@contextmanager
-def _workers(n_jobs: int, scheduler: str | None, job: _Job) -> Iterator[None]:
-    with ExitStack() as stack:
-        if not scheduler:
-            stack.enter_context(parallel_config(n_jobs=n_jobs))
-        else:
-            try:
-                from distributed import Client
-            except ImportError as error:
-                raise ValueError(
-                    "`scheduler` needs Dask. In the project's folder: pip install '.[distributed]'"
-                ) from error
-            manager = stack.enter_context(Client(scheduler)).amm
-            if manager.running():  # It would drop a worker's copy of the job between two tasks.
-                manager.stop()
-                stack.callback(manager.start)
-            stack.enter_context(_dask_config(job))
-        yield
-
-
-def _dask_config(job: _Job) -> Any:
+def _on_cluster(calls: list[Any], job: _Job, scheduler: str) -> Generator[Any, None, None]:
     try:
-        from joblib._dask import DaskDistributedBackend
-    except ImportError:  # The name is private. Without it, a cluster of one thread goes unused.
-        return parallel_config("dask", n_jobs=-1, scatter=[job])
-
-    class Cluster(DaskDistributedBackend):
-        def effective_n_jobs(self, n_jobs: int) -> int:
-            return max(super().effective_n_jobs(n_jobs), 2)  # At 1, joblib stays at home.
-
-    return parallel_config(Cluster(scatter=[job]), n_jobs=-1)
+        from distributed import Client, as_completed
+    except ImportError as error:
+        raise ValueError(
+            "`scheduler` needs Dask. In the project's folder: pip install '.[distributed]'"
+        ) from error
+    with Client(scheduler) as client, ExitStack() as stack:
+        if client.amm.running():  # It would drop a worker's copy of the job between two tasks.
+            client.amm.stop()
+            stack.callback(client.amm.start)
+        sent = client.scatter(job, broadcast=True, hash=False)
+        for future in as_completed([client.submit(call, sent, pure=False) for call in calls]):
+            yield future.result()
