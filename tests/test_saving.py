@@ -156,8 +156,11 @@ def test_damaged_newer_and_other_files_are_refused(tmp_path):
 @pytest.mark.parametrize("own", [LogisticRegression(), make("OPC", base=LogisticRegression())])
 def test_a_users_estimator_loads_once_its_type_is_trusted(own, tmp_path):
     (model := trained(own)).save(path := tmp_path / "own.model")
-    with pytest.raises(ValueError, match=rf"^This model holds .* trusted=\['{LOGISTIC}'\]"):
+    with pytest.raises(
+        ValueError, match=rf"^This model holds .* trusted=\['{LOGISTIC}'\]"
+    ) as error:
         Model.load(path)
+    assert error.type is ValueError  # Or the command line would take it for a fault of ours.
     for trusted in ([LOGISTIC], LogisticRegression):
         calls = Model.load(path, trusted=trusted).predict(COHORT.expression)
         pd.testing.assert_frame_equal(calls, model.predict(COHORT.expression))

@@ -79,25 +79,21 @@ def read(path: StrPath, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray
         If the file is damaged, holds another kind of thing, or has a newer format.
     """
     path = _file(path)
-    name = path.name
     with refusing_damage(path, kind), zipfile.ZipFile(path) as archive:
         header = json.loads(archive.read("header.json"))
-        found = header["kind"]
-        newer = header["format_version"] > FORMAT_VERSION
+        if header["kind"] != kind:
+            raise Refusal(f"{path.name} holds a {header['kind']}, not a {kind}.")
+        if header["format_version"] > FORMAT_VERSION:
+            raise Refusal(
+                f"{path.name} has format version {header['format_version']}, and this ordlib reads "
+                f"up to version {FORMAT_VERSION}. Upgrade to a newer ordlib."
+            )
         upgrade(header)
-        arrays = {
+        return header, {
             member.removesuffix(".npy"): np.lib.format.read_array(archive.open(member))
             for member in archive.namelist()
-            if member.endswith(".npy") and not newer
+            if member.endswith(".npy")
         }
-    if found != kind:
-        raise ValueError(f"{name} holds a {found}, not a {kind}.")
-    if newer:
-        raise ValueError(
-            f"{name} has format version {header['format_version']}, and this ordlib reads up to "
-            f"version {FORMAT_VERSION}. Upgrade to a newer ordlib."
-        )
-    return header, arrays
 
 
 @contextmanager
@@ -105,8 +101,10 @@ def refusing_damage(path: StrPath, kind: str) -> Iterator[None]:
     """Turn whatever goes wrong in unpacking a file into one clear error."""
     try:
         yield
-    except (FileNotFoundError, PermissionError, Refusal):
+    except (FileNotFoundError, PermissionError):
         raise
+    except Refusal as reason:  # The command line knows bad input by the name of its error.
+        raise ValueError(str(reason)) from reason.__cause__
     except (
         zipfile.BadZipFile,
         zlib.error,
