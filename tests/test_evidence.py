@@ -89,7 +89,9 @@ def test_it_concludes_shows_itself_and_is_drawn(evidence):
     assert codes(evidence.findings)[2:] == ["ahead-of-rival", "adds-to-grade"]
     assert "&lt;b&gt;" in evidence._repr_html_()
     assert "<b>" not in evidence._repr_html_()
-    dots = plots.forest(evidence, "amae").lines[0].get_xdata()
+    forest = plots.forest(evidence, "amae")
+    assert forest.get_xlabel().startswith("Average miss")
+    dots = forest.lines[0].get_xdata()
     assert dots.tolist() == evidence.table.xs("amae", level=1)["value"].tolist()[:-1]
     assert len(plots.survival(evidence).axes) == 3
     plt.close("all")

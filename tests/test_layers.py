@@ -91,6 +91,7 @@ def test_the_sources_methods_load_nothing_of_a_users_own_study():
     modules = ", ".join(f"ordlib.{name}" for name in FIRST_TIER.split())
     loaded = loaded_by(f"import {modules}; from ordlib.notebook import start")
     assert "ordlib.protocol" in loaded
+    assert {"seaborn", "statsmodels"} & loaded == set()  # They are slow, and few calls need them.
     assert {package_of(name) for name in loaded if name.startswith("ordlib.")} & THIRD_TIER == set()
 
 

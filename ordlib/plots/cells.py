@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from seaborn.utils import relative_luminance
 
 
 def true_by_called(
@@ -41,7 +40,7 @@ def true_by_called(
     else:
         size = 8 if len(values) <= 4 else 6.5
         for (row, column), note in np.ndenumerate(np.asarray(notes)):
-            light = relative_luminance(mesh.to_rgba(values.iloc[row, column])) > 0.4
+            light = _luminance(np.array(mesh.to_rgba(values.iloc[row, column]))[:3]) > 0.4
             style: dict[str, Any] = {"color": "0.15" if light else "white", "in_layout": False}
             ax.text(column + 0.5, row + 0.5, note, size=size, ha="center", va="center", **style)
     names = [str(name) for name in values.columns]
@@ -52,3 +51,9 @@ def true_by_called(
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     return ax
+
+
+def _luminance(rgb: np.ndarray) -> float:
+    """Return WCAG's relative luminance. Seaborn has it too, but is slow to import."""
+    linear = np.where(rgb <= 0.03928, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    return float(linear @ [0.2126, 0.7152, 0.0722])

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from ordlib.plots.comparison import MEASURE_TITLES
 from ordlib.plots.performance import roc_curves
-from ordlib.plots.style import CHANCE, classifier_colour, short_names
+from ordlib.plots.style import AVERAGE_MISS, CHANCE, classifier_colour, short_names
 from ordlib.study import Study
 
 __all__ = ["error_curve", "intervals", "leaderboard", "learning_curve", "panel_sizes", "roc_curves"]
@@ -30,7 +30,8 @@ def leaderboard(study: Study, measure: str = "balanced_accuracy", marked: str = 
         A classifier to draw in red, such as that of the saved model.
     """
     best = study.leaderboard(measure).drop_duplicates("classifier").set_index("classifier")
-    title = f"{MEASURE_TITLES[measure]}, with its 95% interval"
+    name = AVERAGE_MISS if measure == "amae" else MEASURE_TITLES[measure]
+    title = f"{name}, with its 95% interval"
     return intervals(best[_ESTIMATE], title, study.baseline()[measure], marked)
 
 
@@ -118,7 +119,7 @@ def error_curve(table: pd.DataFrame, title: str, levels: dict[str, float]) -> Ax
     ax.plot(table.index, value, "o-", color=classifier_colour("PANEL"), label="panel")
     for (name, level), style in zip(levels.items(), [CHANCE, {"color": "black"}], strict=False):
         ax.axhline(level, label=name, **style)
-    ax.set(xlabel=title, ylabel="Average miss (grades)", ylim=(0, None))
+    ax.set(xlabel=title, ylabel=AVERAGE_MISS, ylim=(0, None))
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)
     ax.grid(axis="y")
     return ax

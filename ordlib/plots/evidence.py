@@ -1,7 +1,9 @@
 """Pictures of `ordlib.validate`'s evidence: a forest plot, and Kaplan-Meier curves."""
 
+from __future__ import annotations
+
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,19 +13,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
 from ordlib._plumbing.text import listing
-from ordlib.plots.style import CHANCE, short_names
+from ordlib.plots.style import AVERAGE_MISS, CHANCE, short_names
+
+if TYPE_CHECKING:
+    from ordlib.model import Evidence
 
 _HALVES = {"lower": "#0072B2", "higher": "#D55E00"}
 _INK = "#33557A"
 #: By how a quantity's name begins: the value of no effect, or of perfect calibration.
 _REFERENCES = {"concordance minus": 0, "concordance": 0.5, "hazard": 1, "calibration": 1}
-
-
-class Evidence(Protocol):
-    """The result of `ordlib.validate`, as far as these pictures read it."""
-
-    table: pd.DataFrame
-    follow_up: pd.DataFrame | None
 
 
 def forest(
@@ -71,7 +69,7 @@ def forest(
     for axes, side in [(ax, "left"), (figures, "right")]:
         axes.tick_params(axis="y", length=0)
         axes.spines[side].set_visible(False)
-    title = "AMAE (grades)" if quantity == "amae" else quantity[0].upper() + quantity[1:]
+    title = AVERAGE_MISS if quantity == "amae" else quantity[0].upper() + quantity[1:]
     ax.set(xlabel=f"{title}, with its 95% interval", ylim=(len(table) - 0.4, -0.6))
     return ax
 

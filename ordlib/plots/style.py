@@ -50,6 +50,8 @@ RANKING_COLOURS = {
 }
 #: How to draw a line of reference, such as the score of no skill.
 CHANCE: dict[str, Any] = {"color": _CLASSIFIERS["no skill"], "linestyle": "--", "linewidth": 1}
+#: What a clinical reader's figures call the measure ``amae``.
+AVERAGE_MISS = "Average miss (grades)"
 
 
 def use_style() -> None:
