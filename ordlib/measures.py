@@ -228,13 +228,13 @@ def ranked_probability_score(truth: ArrayLike, probabilities: ArrayLike) -> floa
 
 
 def probability_losses(truth: ArrayLike, probabilities: ArrayLike) -> np.ndarray:
-    """Return each sample's part in `ranked_probability_score`."""
+    """Return each sample's part in `ranked_probability_score`. Leading axes give a stack."""
     probabilities = np.asarray(probabilities, dtype=float)
-    if probabilities.ndim != 2 or np.shape(truth) != probabilities.shape[:1]:
+    if probabilities.ndim < 2 or np.shape(truth) != probabilities.shape[-2:-1]:
         raise ValueError("Give one row of probabilities for each true label.")
-    n_classes = probabilities.shape[1]
+    n_classes = probabilities.shape[-1]
     reached = _codes(truth, n_classes)[:, None] <= np.arange(n_classes - 1)
-    return np.square(probabilities.cumsum(1)[:, :-1] - reached).mean(1)
+    return np.square(probabilities.cumsum(-1)[..., :-1] - reached).mean(-1)
 
 
 def of_confusion(costs: Costs = None) -> dict[str, Callable[[np.ndarray], Any]]:

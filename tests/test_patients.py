@@ -54,9 +54,9 @@ def test_neither_repeats_nor_replicates_narrow_an_interval(table):
 def test_intervals_match_the_textbook_ones():
     hits = CALLS == TRUTH
     exact = binomtest(hits.sum(), 60)
-    table = patients.scores(TRUTH, CALLS, CHANCES, None, shares={"coverage": hits})
+    table = patients.scores(TRUTH, CALLS, CHANCES, None)
     assert table.loc["accuracy"][1:].tolist() == pytest.approx(exact.proportion_ci(), abs=0.01)
-    assert table.loc["coverage"][1:].tolist() == pytest.approx(exact.proportion_ci(method="wilson"))
+    assert patients.proportion(hits)[1:] == pytest.approx(exact.proportion_ci(method="wilson"))
     expected = {
         "concordance": (1 + somersd(TRUTH, CHANCES @ [0, 1, 2]).statistic) / 2,
         "ranked_probability_score": measures.ranked_probability_score(TRUTH, CHANCES),

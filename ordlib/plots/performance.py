@@ -4,7 +4,9 @@ Given a result, each makes a figure of its own. `classifier` and `ranking` pick 
 study, and may be left out where it has only one.
 """
 
-from typing import Protocol
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -18,17 +20,12 @@ from ordlib.plots.cells import true_by_called
 from ordlib.plots.style import CHANCE, class_colours, classifier_colour
 from ordlib.study import Study
 
-
-class Validated(Protocol):
-    """A `Validation`, as far as these pictures read it."""
-
-    calls: pd.DataFrame | None
-    confusion: pd.DataFrame
-    calibration: pd.DataFrame
+if TYPE_CHECKING:
+    from ordlib.model import Validation
 
 
 def confusion(
-    counts: Validated | Study | pd.DataFrame,
+    counts: Validation | Study | pd.DataFrame,
     ax: Axes | None = None,
     title: str = "",
     *,
@@ -62,7 +59,7 @@ def confusion(
 
 
 def calibration(
-    table: Validated | Study | pd.DataFrame,
+    table: Validation | Study | pd.DataFrame,
     ax: Axes | None = None,
     *,
     classifier: str | None = None,
@@ -84,7 +81,7 @@ def calibration(
     if not isinstance(table, pd.DataFrame):
         ax = ax or plt.subplots(figsize=(4.6, 3.2))[1]
         if isinstance(table, Study):
-            table = _method(table, classifier, ranking).merge(table.calibration())
+            table = table.method(classifier, ranking).merge(table.calibration())
         else:
             table = table.calibration
     ax = ax or plt.gca()
@@ -101,7 +98,7 @@ def calibration(
 
 
 def roc_curves(
-    calls: Validated | Study | pd.DataFrame,
+    calls: Validation | Study | pd.DataFrame,
     ax: Axes | None = None,
     *,
     classifier: str | None = None,
@@ -126,7 +123,7 @@ def roc_curves(
         For the cross-validation of a loaded model, whose calls were not saved.
     """
     if isinstance(calls, Study):
-        table = _method(calls, classifier, ranking).merge(calls.predictions)
+        table = calls.method(classifier, ranking).merge(calls.predictions)
     else:
         table = calls if isinstance(calls, pd.DataFrame) else calls.calls
     if table is None:
@@ -165,20 +162,9 @@ def rejection_curve(
     ranking: str | None = None,
 ) -> Axes:
     """Draw the accuracy of the calls that are kept as a method declines its least certain ones."""
-    curve = study.rejection_curves(**_method(study, classifier, ranking).iloc[0])
+    curve = study.rejection_curves(**study.method(classifier, ranking).iloc[0])
     ax = ax or plt.subplots(figsize=(4.6, 3))[1]
     return rejection.curves(curve, ax, up_to=0.8, legend=False)
-
-
-def _method(study: Study, classifier: str | None, ranking: str | None) -> pd.DataFrame:
-    """Return one row with the names of a method, to pick its rows of any table by merging."""
-    method = {}
-    for column, name in {"classifier": classifier, "ranking": ranking}.items():
-        names = list(study.predictions[column].unique())
-        if name not in names and (name is not None or len(names) > 1):
-            raise ValueError(f"Give a {column} of this study ({', '.join(names)}), not {name!r}.")
-        method[column] = name or names[0]
-    return pd.DataFrame([method])
 
 
 def _mean_roc(calls: pd.DataFrame) -> tuple[list[float], list[float]]:

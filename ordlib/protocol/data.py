@@ -71,13 +71,6 @@ class Data:
         """Give each of these rows a fold, with classes spread and patients together."""
         return folds.stratified(self.codes[rows], n_folds, generator, self.groups_of(rows))
 
-    def outer_folds(self, n_folds: int, generator: np.random.Generator) -> np.ndarray:
-        """Give every sample a fold. Unless groups forbid it, batches are spread as well."""
-        kinds = self.codes
-        if self.strata is not None and self.groups is None:
-            kinds = kinds * len(self.members) + self.strata
-        return folds.stratified(kinds, n_folds, generator, self.groups)
-
     def split(self, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows that train, and those of the mask `test`. No patient is in both."""
         barred = np.isin(self.patients, self.patients[test])

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import psutil
 
+from ordlib import folds
 from ordlib._plumbing.text import listing
 from ordlib.cohort import Cohort
 from ordlib.notes import Note
@@ -100,10 +101,15 @@ class Experiment:
         return np.random.SeedSequence(self.seed, spawn_key=key)
 
     def outer(self, repeat: int) -> np.ndarray:
-        """Return each sample's outer fold in a repeat."""
-        if self.hold_out and self.data.batches is not None:
-            return self.data.batches
-        return self.data.outer_folds(self.outer_folds, np.random.default_rng(self.stream(repeat)))
+        """Return each sample's outer fold. Unless groups forbid it, batches are spread evenly."""
+        data = self.data
+        if self.hold_out and data.batches is not None:
+            return data.batches
+        kinds = data.codes
+        if data.strata is not None and data.groups is None:
+            kinds = kinds * len(data.members) + data.strata
+        generator = np.random.default_rng(self.stream(repeat))
+        return folds.stratified(kinds, self.outer_folds, generator, data.groups)
 
     def fit(self, rows: np.ndarray, *key: int) -> list[list[Fitted]]:
         """Fit every classifier under every ranking to these rows, with the stream of this key."""

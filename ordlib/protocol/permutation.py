@@ -99,10 +99,8 @@ def _best_score(measure: str, repeats: int, number: int, experiment: Experiment)
         data = replace(data, codes=shuffled(data.codes, data.groups, generator, data.strata))
     results = [run_repeat(repeat, replace(experiment, data=data)) for repeat in range(repeats)]
     if measure == measures.PROBABILISTIC:
-        runs = np.concatenate([result["probabilities"] for result in results], axis=2)
-        truth = np.tile(data.codes, repeats)
-        by_run = runs.reshape(-1, *runs.shape[2:])
-        means = np.array([measures.ranked_probability_score(truth, run) for run in by_run])
+        probabilities = np.array([result["probabilities"] for result in results])
+        means = measures.probability_losses(data.codes, probabilities).mean((0, -1))
         if np.isnan(means).all():
             raise ValueError(f"{measure} needs a classifier that gives probabilities.")
     else:

@@ -20,7 +20,7 @@ from ordlib.notebook import Run, spreadsheet, start
 from ordlib.report import grading, panel, validation
 from ordlib.report.study import overview
 from ordlib.report.words import Markdown
-from ordlib.study.study import chance_measure
+from ordlib.study.inference import chance_measure
 
 PROMISES = (
     "per_grade",

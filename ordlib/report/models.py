@@ -11,8 +11,7 @@ from ordlib.notes import Note, codes
 from ordlib.report import cohorts, words
 from ordlib.report.words import Markdown
 from ordlib.study import Study
-from ordlib.study.inference import LEVEL
-from ordlib.study.study import chance_measure
+from ordlib.study.inference import LEVEL, chance_measure
 
 
 def cross_validation(model: Model) -> Validation:

@@ -12,8 +12,7 @@ from ordlib.notes import Note
 from ordlib.report import cohorts, export, models, words
 from ordlib.report.words import Markdown
 from ordlib.study import Study
-from ordlib.study.inference import LEVEL
-from ordlib.study.study import chance_measure
+from ordlib.study.inference import LEVEL, chance_measure
 
 _MEASURE = "balanced_accuracy"
 

@@ -5,7 +5,7 @@ and `probabilities` may have a first axis of repeats. Neither repeats nor furthe
 same patients narrow an interval. Probabilities are NaN for a classifier that has none.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -79,13 +79,12 @@ def scores(
     probabilities: np.ndarray,
     groups: np.ndarray | None,
     costs: measures.Costs = None,
-    shares: Mapping[str, np.ndarray] | None = None,
     names: Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """Return a row for every measure, for concordance and for each of `shares`, or for `names`.
+    """Return a row for every measure and for concordance, or for `names`.
 
     Concordance is the share of pairs of unlike grades that the expected grade puts in order; the
-    call serves where there are no probabilities. `shares` are hits by sample, for `proportion`.
+    call serves where there are no probabilities.
 
     The intervals are a Bayesian bootstrap's, which never loses a rare class. One imagined patient,
     called rightly for the better end and wrongly for the worse, keeps a perfect score from looking
@@ -133,7 +132,6 @@ def scores(
         low = np.quantile(ends, 0.025, axis=1).min()
         high = np.quantile(ends, 0.975, axis=1).max()
         rows[name] = float(value), min(low, value), max(high, value)
-    rows |= {name: proportion(hits, groups) for name, hits in (shares or {}).items()}
     return pd.DataFrame.from_dict(rows, "index", columns=COLUMNS).rename_axis("measure")
 
 

@@ -1,10 +1,12 @@
 """What a comparison leaves behind, as arrays. This is also the layout of a saved Study."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+
+from ordlib._plumbing import archive
 
 
 @dataclass(frozen=True)
@@ -67,17 +69,42 @@ class Record:
 
     def place(self, classifier: str | None, ranking: str | None) -> tuple[int, int]:
         """Return the position of a classifier and a ranking. None stands for the only one."""
-        found = []
-        for what, name, names in (
-            ("classifier", classifier, self.classifiers),
-            ("ranking", ranking, self.rankings),
-        ):
-            if name not in names and not (name is None and len(names) == 1):
-                raise ValueError(f"Give a {what} of this study ({', '.join(names)}), not {name!r}.")
-            found.append(0 if name is None else names.index(name))
-        return found[0], found[1]
+        row = _position("classifier", classifier, self.classifiers)
+        return row, _position("ranking", ranking, self.rankings)
+
+    def selections(self, place: tuple[int, ...]) -> np.ndarray:
+        """Return how often the classifier and ranking at this place chose each of `features`."""
+        own = (self.selected[:, :2] == place).all(1)
+        return np.bincount(self.selected[own, -1], minlength=len(self.features))
 
     def distinct_repeats(self) -> np.ndarray:
         """Return the repeats that split the samples as no earlier one did."""
         firsts = np.array([np.unique(folds, return_index=True)[1][folds] for folds in self.folds])
         return np.sort(np.unique(firsts, axis=0, return_index=True)[1])
+
+    def slim(self) -> Self:
+        """Return it without probabilities, confidences and genes."""
+        return replace(
+            self,
+            features=[],
+            symbols=None,
+            correlations=self.correlations[:0],
+            selected=self.selected[:0],
+            confidence=np.full_like(self.confidence, np.nan),
+            probabilities=np.full_like(self.probabilities, np.nan),
+        )
+
+    def save(self, path: archive.StrPath, header: dict[str, Any]) -> None:
+        """Write the arrays, with the other fields in the header."""
+        fields = {name: value for name, value in vars(self).items() if value is not None}
+        arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+        plain = {name: value for name, value in fields.items() if name not in arrays}
+        archive.write(path, "Study", header | {"record": plain}, arrays)
+
+
+def _position(what: str, name: str | None, names: list[str]) -> int:
+    if name is None and len(names) == 1:
+        return 0
+    if name not in names:
+        raise ValueError(f"Give a {what} of this study ({', '.join(names)}), not {name!r}.")
+    return names.index(name)

@@ -40,11 +40,13 @@ class Scoring:
     """The measures of a record. Arrays of scores are shaped (classifiers, rankings, repeats)."""
 
     def __init__(self, record: Record, costs: measures.Costs, held_out: bool) -> None:
-        self.record, self.costs, self.held_out = record, costs, held_out
+        self.record = record
+        self.costs = costs
+        self.held_out = held_out
         self.measures = measures.of_confusion(costs)
         self.names = [*self.measures, PROBABILISTIC]
-        self._sure = np.eye(len(record.classes))  # A row is a call, as shares of the classes.
-        self._members = record.folds[..., None] == np.arange(record.folds.max() + 1)
+        self._one_hot = np.eye(len(record.classes))  # A row is a call, as shares of the classes.
+        self._in_fold = record.folds[..., None] == np.arange(record.folds.max() + 1)
 
     @property
     def cautions(self) -> list[notes.Note]:
@@ -79,13 +81,13 @@ class Scoring:
         """Return the score of each repeat's pooled predictions, or of each of its folds."""
         self.check(measure)
         if measure == PROBABILISTIC:
-            losses = self._losses(self.record.probabilities)
+            losses = measures.probability_losses(self.record.truth, self.record.probabilities)
             return self._fold_means(losses) if per_fold else losses.mean(-1)
         return self.measures[measure](self._counts if per_fold else self._counts.sum(-3))
 
     def no_skill(self, measure: str, samples: np.ndarray | slice = np.s_[:]) -> float:
         """Return the score of the best constant answer for these samples."""
-        counts = self._sure[self.record.truth[samples]].sum(0)
+        counts = self._one_hot[self.record.truth[samples]].sum(0)
         return measures.no_skill(counts, measure, self.costs)
 
     def evidence(self, measure: str) -> np.ndarray:
@@ -100,29 +102,31 @@ class Scoring:
 
         One is the best constant. With batches, the other is each run's mean answer in the batch.
         """
-        record, members = self.record, self._sure[self.record.truth]
+        record, members = self.record, self._one_hot[self.record.truth]
         if measure == PROBABILISTIC:
             shares = np.broadcast_to(members.mean(0), record.probabilities.shape[2:])
             kinds = [self._evidence(measure, shares)]
         else:
             sizes = self._counts[0, 0].sum(-1, keepdims=True)
-            constants = self._evidence(measure, sizes * self._sure[:, None, None, None])
+            constants = self._evidence(measure, sizes * self._one_hot[:, None, None, None])
             kinds = [constants[first_best(measures.direction(measure) * constants.mean((1, 2)))]]
         if record.batches is not None:
             batches = np.eye(record.batches.max() + 1)[record.batches]
-            answers = record.probabilities if measure == PROBABILISTIC else self._sure[record.calls]
+            answers = (
+                record.probabilities if measure == PROBABILISTIC else self._one_hot[record.calls]
+            )
             means = (batches / batches.sum(0)).T @ answers
             if measure == PROBABILISTIC:
                 kinds.append(self._evidence(measure, batches @ means))
             else:
-                cells = np.einsum("rsf,si,sb->rfib", self._members, members, batches, optimize=True)
+                cells = np.einsum("rsf,si,sb->rfib", self._in_fold, members, batches, optimize=True)
                 kinds.append(self._evidence(measure, cells @ means[..., None, :, :]))
         shape = *record.calls.shape[:2], *kinds[0].shape
         return np.array([np.broadcast_to(kind, shape) for kind in kinds])
 
     def variance(self, measure: str) -> stats.VarianceOfMean:
         """Return how far the mean of a run's `evidence`, or of a difference, may stray."""
-        record, n_folds = self.record, self._members.shape[-1]
+        record, n_folds = self.record, self._in_fold.shape[-1]
         factor, freedom, _ = stats.VarianceOfMean.of(len(self._distinct) * n_folds, n_folds)
         # With many folds, training sets are so alike that repeats average out little.
         factor = max(factor, 2 * (n_folds - 2) / (n_folds - 1) ** 2)
@@ -147,24 +151,20 @@ class Scoring:
     @cached_property
     def _counts(self) -> np.ndarray:
         """The confusion matrix of each run and fold."""
-        record, n_classes = self.record, len(self._sure)
-        shape = *record.calls.shape[:-1], self._members.shape[-1], n_classes, n_classes
+        record, n_classes = self.record, len(self._one_hot)
+        shape = *record.calls.shape[:-1], self._in_fold.shape[-1], n_classes, n_classes
         runs = np.indices(record.calls.shape, sparse=True)[:-1]
         cells = np.ravel_multi_index((*runs, record.folds, record.truth, record.calls), shape)
         return np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape)
 
-    def _losses(self, probabilities: np.ndarray) -> np.ndarray:
-        truth = np.broadcast_to(self.record.truth, probabilities.shape[:-1])
-        flat = probabilities.reshape(truth.size, -1)
-        return measures.probability_losses(truth.ravel(), flat).reshape(truth.shape)
-
     def _fold_means(self, losses: np.ndarray) -> np.ndarray:
-        return np.einsum("...rs,rsf->...rf", losses, self._members) / self._members.sum(1)
+        return np.einsum("...rs,rsf->...rf", losses, self._in_fold) / self._in_fold.sum(1)
 
     def _evidence(self, measure: str, answers: np.ndarray) -> np.ndarray:
         """Score probabilities by sample, or confusion matrices by fold."""
         if measure == PROBABILISTIC:
-            return self._fold_means(self._losses(answers))[..., self._distinct, :]
+            losses = measures.probability_losses(self.record.truth, answers)
+            return self._fold_means(losses)[..., self._distinct, :]
         score, counts = self.measures[measure], answers[..., self._distinct, :, :, :]
         sizes = counts.sum(-1, keepdims=True)
         totals = sizes.sum(-3, keepdims=True)
@@ -178,7 +178,7 @@ class Scoring:
 
     def _unseen(self, measure: str) -> float:
         """Return the variance to add for rare classes, whose few patients may be alike by luck."""
-        record, n_classes = self.record, len(self._sure)
+        record, n_classes = self.record, len(self._one_hot)
         cells = np.zeros((record.groups.max() + 1, n_classes))
         np.add.at(cells, (record.groups, record.truth), 1)
         # A group of one class may be one tumour measured again. One of several is not.
@@ -190,7 +190,7 @@ class Scoring:
         variance = 0.0
         for code in np.flatnonzero(present & (counts < RARE)):
             guesses = np.tile(np.outer(sizes, present / present.sum()), (present.sum(), 1, 1))
-            guesses[:, code] = sizes[code] * self._sure[present]
+            guesses[:, code] = sizes[code] * self._one_hot[present]
             of_guessing = np.var(score(guesses) / unit) / counts[code]
             variance += (2 * (1 - counts[code] / RARE)) ** 2 * of_guessing
         return variance

@@ -3,9 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property, partial
-from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -17,12 +15,7 @@ from ordlib._plumbing.text import counted
 from ordlib.notes import Note, cautions, codes
 from ordlib.study import inference, patients
 from ordlib.study.record import Record
-from ordlib.study.scoring import Scoring, first_best
-
-
-def chance_measure(measure: str) -> str:
-    """Return the measure by which to test against chance. A constant scores high on r_int."""
-    return "balanced_accuracy" if measure == "r_int" else measure
+from ordlib.study.scoring import Scoring
 
 
 class Study:
@@ -118,6 +111,16 @@ class Study:
             table[columns] = record.probabilities.reshape(len(table), -1)
         return table
 
+    def method(self, classifier: str | None = None, ranking: str | None = None) -> pd.DataFrame:
+        """Return one row that names a method. Merge a table with it to pick that method's rows.
+
+        Either name may be left out where the study has only one.
+        """
+        record = self._record
+        row, column = record.place(classifier, ranking)
+        names = {"classifier": record.classifiers[row], "ranking": record.rankings[column]}
+        return pd.DataFrame([names])
+
     def scores(self, per_fold: bool = False) -> pd.DataFrame:
         """Return a row for each classifier, ranking and repeat, and a column for each measure.
 
@@ -130,10 +133,8 @@ class Study:
             table["batch"] = np.array(record.batch_names)[table["fold"]]
         for name in self._scoring.names:
             table[name] = self._scoring.scores(name, per_fold).ravel()
-        table["n_features"] = (
-            record.n_features if per_fold else record.n_features.mean(-1)
-        ).ravel()
-        return table
+        n_features = record.n_features if per_fold else record.n_features.mean(-1)
+        return table.assign(n_features=n_features.ravel())
 
     def summary(self, measure: str = "balanced_accuracy") -> pd.DataFrame:
         """Return the ``mean`` score of each classifier and ranking, with a 95% interval.
@@ -255,27 +256,11 @@ class Study:
             ``p`` is one-sided, and ``p_holm`` is adjusted over all rows of one ranking (or of
             one classifier).
         """
-        record = self._record
         if method not in ("corrected", "paired"):
             raise ValueError(f"method must be 'corrected' or 'paired', not {method!r}.")
         if between not in ("classifiers", "rankings"):
             raise ValueError(f"between must be 'classifiers' or 'rankings', not {between!r}.")
-        test: inference.Test
-        if method == "corrected":
-            scores = self._scoring.evidence(measure)
-            test = self._scoring.variance(measure).test
-        else:
-            scores = self._scoring.scores(measure)[..., record.distinct_repeats()]
-            test = stats.paired_t if scores.shape[-1] > 1 else lambda _: (np.nan, np.nan)
-        column, families, names = "classifier", record.classifiers, record.rankings
-        if between == "classifiers":
-            column, families, names, scores = "ranking", names, families, scores.swapaxes(0, 1)
-        tables = [
-            inference.pairwise(part, names, test, measures.direction(measure)) for part in scores
-        ]
-        return (
-            pd.concat(tables, keys=families, names=[column]).reset_index(0).reset_index(drop=True)
-        )
+        return inference.pairwise(self._scoring, measure, method, between)
 
     def against_chance(self, measure: str = "balanced_accuracy") -> pd.DataFrame:
         """Test each classifier and ranking against `baseline`, by the corrected test.
@@ -284,19 +269,7 @@ class Study:
         that ignores the ranking counts once. With batches, a classifier must also beat its own
         answers dealt out at random within each batch, and a row shows the less clear of the two.
         """
-        scoring = self._scoring.over_patients()
-        sign, variance = measures.direction(measure), scoring.variance(measure)
-        # Kinds of chance x classifiers x rankings x repeats x folds.
-        differences = scoring.evidence(measure) - scoring.chance(measure)
-        rows = []
-        for row, column in np.ndindex(differences.shape[1:3]):
-            kinds = differences[:, row, column]
-            tests = [(kind.mean(), *variance.test(sign * kind)) for kind in kinds]
-            rows.append(max(tests, key=itemgetter(2)))
-        table = self._record.index().join(pd.DataFrame(rows, columns=["difference", "t", "p"]))
-        table = table.dropna(ignore_index=True)
-        family = table[["classifier", "p"]].drop_duplicates()
-        return table.merge(family.assign(p_holm=stats.holm(family["p"])))
+        return inference.against_chance(self._scoring.over_patients(), measure)
 
     def winner(self, measure: str = "balanced_accuracy") -> pd.Series:
         """Return the best ``classifier`` and ``ranking``, their ``score``, and its ``optimism``.
@@ -304,15 +277,7 @@ class Study:
         The best of many scores is partly luck. ``optimism`` is a bootstrap estimate of that
         part, and ``corrected`` is the score without it.
         """
-        direction, means = measures.direction(measure), self._scoring.scores(measure).mean(-1)
-        if (of_calls := self._scoring.measures.get(measure)) is None:
-            raise ValueError(f"The winner is picked by a measure of the calls, not by {measure}.")
-        best = first_best(direction * means)
-        luck = inference.optimism(self._record, lambda counts: direction * of_calls(counts))
-        luck = max(luck, 0.0)
-        score = float(means.flat[best])
-        figures = {"score": score, "optimism": luck, "corrected": score - direction * luck}
-        return pd.Series(self._record.index().iloc[best].to_dict() | figures)
+        return inference.winner(self._scoring, measure)
 
     def rejection_curves(
         self,
@@ -327,10 +292,7 @@ class Study:
         """
         rows = self._grouped()
         if classifier or ranking:
-            record = self._record
-            row, column = record.place(classifier, ranking)
-            rows = rows[rows["classifier"] == record.classifiers[row]]
-            rows = rows[rows["ranking"] == record.rankings[column]]
+            rows = rows.merge(self.method(classifier, ranking))
         return reject.average(rows, measure, costs=self.settings["costs"])
 
     def rejection_relations(self, measure: str = "accuracy") -> pd.DataFrame:
@@ -362,7 +324,7 @@ class Study:
         describe all samples, after any standardising of batches, and so validate nothing.
         """
         record = self._record
-        counts = self._selections(record.place(classifier, ranking))
+        counts = record.selections(record.place(classifier, ranking))
         table = pd.DataFrame(
             {
                 "gene": pd.array(record.features, dtype="str"),
@@ -380,34 +342,17 @@ class Study:
         record = self._record
         sizes = record.n_features[0, 0].size, record.n_candidates
         places = np.ndindex(record.calls.shape[:2])
-        values = [stats.stability(self._selections(place), *sizes) for place in places]
+        values = [stats.stability(record.selections(place), *sizes) for place in places]
         return record.index().assign(stability=values)
 
     def slim(self) -> Self:
         """Return a copy without probabilities, confidences and genes, which saves far smaller."""
-        record = self._record
-        lean = replace(
-            record,
-            features=[],
-            symbols=None,
-            correlations=record.correlations[:0],
-            selected=record.selected[:0],
-            confidence=np.full_like(record.confidence, np.nan),
-            probabilities=np.full_like(record.probabilities, np.nan),
-        )
-        return type(self)(lean, self.settings, self.versions, self.fingerprint)
+        return type(self)(self._record.slim(), self.settings, self.versions, self.fingerprint)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the study to one file, atomically. It holds no expression values and no pickle."""
-        parts = {name: part for name, part in vars(self._record).items() if part is not None}
-        arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
-        header = {
-            "settings": self.settings,
-            "versions": self.versions,
-            "fingerprint": self.fingerprint,
-            "record": {name: part for name, part in parts.items() if name not in arrays},
-        }
-        archive.write(path, "Study", header, arrays)
+        about = dict(settings=self.settings, versions=self.versions, fingerprint=self.fingerprint)
+        self._record.save(path, about)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -419,7 +364,7 @@ class Study:
 
     def _ranked(self, measure: str) -> pd.DataFrame:
         keys = ["classifier", "ranking"]
-        tests = self.against_chance(chance_measure(measure))
+        tests = self.against_chance(inference.chance_measure(measure))
         table = self.summary(measure).assign(baseline=self._scoring.no_skill(measure))
         table = table.merge(tests[[*keys, "p", "p_holm"]], how="left")
         table["beats_chance"] = table["p_holm"] < inference.LEVEL
@@ -429,8 +374,3 @@ class Study:
 
     def _grouped(self) -> pd.DataFrame:
         return self.predictions.assign(group=np.resize(self._record.groups, len(self.predictions)))
-
-    def _selections(self, place: tuple[int, ...]) -> np.ndarray:
-        selected = self._record.selected
-        own = selected[(selected[:, :2] == place).all(1), -1]
-        return np.bincount(own, minlength=len(self._record.features))
