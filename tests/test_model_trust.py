@@ -101,11 +101,13 @@ def test_training_samples_are_known_when_rounded_to_two_decimals(label, centre):
     assert (validation.counts["reused"], validation.counts["graded"]) == (60, 30)
 
 
-def test_rounding_makes_no_hash_of_small_counts_look_safe(tmp_path):
+def test_rounding_makes_no_hash_of_few_small_counts_look_safe(tmp_path):
     table, grades = patients(60, 0)
-    counts = np.exp2(table.iloc[:, :8] - table.iloc[:, :8].mean() + 2).round()
+    counts = np.exp2(table - table.mean() + 2).round().iloc[:, :16]
+    counts.iloc[:30, :8] = 0
     fitted = train(Cohort(np.log2(1 + counts), grades), "POLR", ranking="none", **QUICK)
-    assert saved(fitted, tmp_path)[1]["seen.0.hashes"].size == 0
+    # Each of the 30 full samples has two hashes, and the others have none.
+    assert saved(fitted, tmp_path)[1]["seen.0.hashes"].size == 60
 
 
 def test_too_few_samples_to_tell_their_laboratory_are_noted():
