@@ -1,11 +1,10 @@
 """Simulated patients, and other laboratories' ways of measuring them."""
 
-import warnings
-from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
 import pandas as pd
+from helpers import quietly
 
 from ordlib import Cohort, train
 from ordlib.notes import codes
@@ -37,28 +36,13 @@ def model(label="AUTO", **options):
     return quietly(train, Cohort(*patients(120, 0)), label, **QUICK | sizes | options)
 
 
-def quietly(function, *arguments, **options):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
-        return function(*arguments, **options)
-
-
-@contextmanager
-def warns(*expected):
-    """Expect warnings of these codes, among any others."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        yield
-    assert set(codes(warning.message.args[0] for warning in caught)) >= set(expected)
-
-
 def found(fitted, samples, **options):
     """The codes of what `predict` notes of these samples."""
     return codes(quietly(fitted.predict, samples, **options).attrs["notes"])
 
 
-def same(actual, expected, tolerance=1e-9):
-    pd.testing.assert_frame_equal(actual, expected, rtol=0, atol=tolerance)
+def accuracy(calls, truth):
+    return (calls["prediction"].astype(float) == truth).mean()
 
 
 def covered(calls, truth):

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from laboratories import GENES, QUICK, covered, elsewhere, model, patients, quietly, same, warns
+from helpers import quietly, same, warns
+from laboratories import GENES, QUICK, accuracy, covered, elsewhere, model, patients
 from sklearn.ensemble import RandomForestClassifier
 
 from ordlib import Cohort, Model, measures, train
@@ -20,10 +21,6 @@ NEW, TRUTH = patients(400, 1)
 REFERENCE, KNOWN = patients(40, 2)
 
 
-def accuracy(calls):
-    return (calls["prediction"].astype(float) == TRUTH).mean()
-
-
 @pytest.mark.parametrize("labels", [None, KNOWN], ids=["unlabelled", "labelled"])
 @pytest.mark.parametrize("label", LABELS)
 def test_every_classifier_adapts_saves_and_grades_one_at_a_time(label, labels, tmp_path):
@@ -32,7 +29,7 @@ def test_every_classifier_adapts_saves_and_grades_one_at_a_time(label, labels, t
     local = quietly(original.adapt, elsewhere(REFERENCE)[list(set(kept))], labels)
     assert ("little-left" in codes(local.cautions)) == (len(local.genes) < 3)
     calls = quietly(local.predict, elsewhere(NEW))
-    assert accuracy(calls) > accuracy(before) - 0.12
+    assert accuracy(calls, TRUTH) > accuracy(before, TRUTH) - 0.12
     same(quietly(original.predict, NEW), before)
     local.save(tmp_path / "local.model")
     loaded = Model.load(tmp_path)
@@ -46,7 +43,7 @@ def test_a_foreign_classifier_adapts_too():
     original = train(Cohort(*patients(120, 0)), forest, ranking="none", **QUICK)
     for labels in (None, KNOWN):
         local = original.adapt(elsewhere(REFERENCE)[GENES[::3]], labels)
-        assert accuracy(quietly(local.predict, elsewhere(NEW))) > 0.6
+        assert accuracy(quietly(local.predict, elsewhere(NEW)), TRUTH) > 0.6
 
 
 def test_offsets_gains_and_letter_case_make_no_difference():
@@ -127,7 +124,7 @@ def test_ct_values_are_refused_and_minus_delta_ct_works():
         panel.adapt(ct, KNOWN)
     with warns("ct-values"):
         panel.adapt(ct)
-    assert accuracy(quietly(panel.adapt(20 - ct, KNOWN).predict, 20 - new)) > 0.65
+    assert accuracy(quietly(panel.adapt(20 - ct, KNOWN).predict, 20 - new), TRUTH) > 0.65
 
 
 @pytest.mark.parametrize(
@@ -232,8 +229,8 @@ def test_a_model_of_batches_is_told_the_batch_or_adapted(tmp_path):
     calls = pooled.predict(new[:50], batch="site B")
     same(pooled.formula(batch="site B").probabilities(new[:50]), calls.filter(like="p_"))
     same(pooled.predict(cohort)[:60], pooled.predict(here, batch="A"))
-    assert accuracy(quietly(pooled.predict, NEW, batch="A")) > 0.65
-    assert accuracy(quietly(pooled.adapt(REFERENCE + 9).predict, NEW + 9)) > 0.65
+    assert accuracy(quietly(pooled.predict, NEW, batch="A"), TRUTH) > 0.65
+    assert accuracy(quietly(pooled.adapt(REFERENCE + 9).predict, NEW + 9), TRUTH) > 0.65
     with pytest.raises(ValueError, match="no batches"):
         model().predict(NEW, batch="A")
 

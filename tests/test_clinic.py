@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from laboratories import GENES, QUICK, covered, elsewhere, model, patients, quietly, same, warns
+from helpers import quietly, same, warns
+from laboratories import GENES, QUICK, covered, elsewhere, model, patients
 from scipy.special import expit
 
 from ordlib import Cohort, Model, reject, train

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from helpers import codes_of
 
 from ordlib import Cohort, train
 from ordlib.notes import codes
@@ -19,7 +20,7 @@ def warned(*arguments, **options):
     """Return the codes of the warnings that making a cohort draws."""
     with pytest.warns(UserWarning) as caught:
         Cohort(*arguments, **options)
-    return codes(one.message.args[0] for one in caught)
+    return codes_of(caught)
 
 
 def test_labels_are_joined_by_id_and_ordered_by_meaning():

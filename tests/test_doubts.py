@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from laboratories import GENES, QUICK, elsewhere, found, model, patients, quietly, same
+from helpers import quietly, same
+from laboratories import GENES, QUICK, elsewhere, found, model, patients
 
 from ordlib import Cohort, Model, train
 

@@ -4,6 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import codes_of
 from laboratories import QUICK, elsewhere, patients
 
 import ordlib
@@ -171,7 +172,7 @@ def test_a_reversed_rival_and_a_column_of_censoring_draw_cautions(model):
     cohort = laboratory(1, censored=lambda sheet: ~sheet["died"])
     with pytest.warns(UserWarning) as caught:
         validate(model, cohort, rivals={"down": {"MKI67": -1}}, time="years", event="censored")
-    warned = codes(warning.message.args[0] for warning in caught)
+    warned = codes_of(caught)
     assert {"rival-reversed", "event-may-be-reversed"} <= set(warned)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xlwt
+from helpers import same_values
 
 from ordlib import genes, read_cohort
 from ordlib.notes import codes
@@ -31,13 +32,9 @@ def _scratch(tmp_path, monkeypatch):
     Path("counts").mkdir()
 
 
-def same(found, expected):
-    pd.testing.assert_frame_equal(found, expected, check_names=False)
-
-
 def trained_and_graded(path, expected=VALUES):
-    same(read_cohort(path, "s.csv", label="grade").expression, expected)
-    same(read_samples(path, expected.columns).values, expected)
+    same_values(read_cohort(path, "s.csv", label="grade").expression, expected)
+    same_values(read_samples(path, expected.columns).values, expected)
 
 
 # Row numbers
@@ -199,7 +196,7 @@ def test_htseq_s_attributes_are_neither_a_header_nor_samples(attributes, header)
     for sample in COUNTS.index:
         htseq(f"counts/{sample}.txt", attributes, COUNTS.loc[[sample]], header)
     found = read_samples("counts")
-    same(found.values, COUNTS)
+    same_values(found.values, COUNTS)
     assert found.symbols.iloc[7] == "GENE7"
     assert read_expression("counts/S01.txt").to_numpy().tolist() == [COUNTS.loc["S01"].tolist()]
 
@@ -207,9 +204,9 @@ def test_htseq_s_attributes_are_neither_a_header_nor_samples(attributes, header)
 @pytest.mark.parametrize("attributes", [[], ["GENE{}", "3"]])
 def test_htseq_s_file_of_several_samples(attributes):
     htseq("all.tsv", attributes, COUNTS, IDS[:3])
-    same(read_expression("all.tsv"), COUNTS)
+    same_values(read_expression("all.tsv"), COUNTS)
     htseq("all.tsv", attributes, COUNTS)
-    same(read_expression("all.tsv"), COUNTS.set_axis(["all 1", "all 2", "all 3"]))
+    same_values(read_expression("all.tsv"), COUNTS.set_axis(["all 1", "all 2", "all 3"]))
 
 
 @pytest.mark.parametrize("n_more", [0, 4, 10])
@@ -223,7 +220,7 @@ def test_rsem_s_estimates_with_posterior_means_and_intervals(n_more):
         pd.DataFrame(columns).to_csv(
             f"counts/{sample}.genes.results", sep="\t", index_label="gene_id"
         )
-    same(read_expression("counts"), COUNTS + 0.25)
+    same_values(read_expression("counts"), COUNTS + 0.25)
 
 
 @pytest.mark.parametrize(
@@ -275,9 +272,9 @@ def test_a_long_table_is_told_to_become_a_matrix(header, order):
 def test_a_stray_column_is_set_aside_or_blamed_itself(heading):
     table = pd.DataFrame(np.random.default_rng(0).normal(8, 1, (40, 12)), ENSEMBL, IDS).round(2)
     table.assign(**{heading: ["1", "2", "X", "3;2"] * 10}).to_csv("m.csv")
-    same(read_cohort("m.csv", "s.csv", label="grade").expression, table.T)
+    same_values(read_cohort("m.csv", "s.csv", label="grade").expression, table.T)
     if heading.startswith("Chromosome"):
-        same(read_samples("m.csv", ENSEMBL[:2]).values, table.T)
+        same_values(read_samples("m.csv", ENSEMBL[:2]).values, table.T)
     else:
         with pytest.raises(ValueError, match="remove what is no sample") as error:
             read_samples("m.csv", ENSEMBL[:2])
@@ -306,7 +303,7 @@ def test_summary_columns_are_not_graded(summaries):
     front = pd.DataFrame({name: VALUES.agg(how) for name, how in summaries.items()}).round(3)
     front = pd.DataFrame({"Species": "", "Class Name": "Endogenous"}, GENES).join(front)
     front.join(VALUES.T).to_csv("m.txt", sep="\t", index_label="Probe Name")
-    same(read_samples("m.txt", GENES).values, VALUES)
+    same_values(read_samples("m.txt", GENES).values, VALUES)
 
 
 def test_samples_with_names_like_summaries_are_graded():

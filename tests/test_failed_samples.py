@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from laboratories import QUICK, elsewhere, model, patients, quietly, same, warns
+from helpers import quietly, same, warns
+from laboratories import QUICK, elsewhere, model, patients
 
 from ordlib import Cohort, pool, train
 

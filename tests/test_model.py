@@ -3,7 +3,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from laboratories import quietly, same, warns
+from helpers import quietly, same, warns
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_info, threadpool_limits
 

@@ -5,7 +5,8 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from laboratories import QUICK, found, model, patients, quietly, same, warns
+from helpers import quietly, same, warns
+from laboratories import QUICK, found, model, patients
 
 from ordlib import Cohort, Model, pool, train
 from ordlib._plumbing import archive

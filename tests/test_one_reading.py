@@ -1,12 +1,12 @@
 """`predict`, `evaluate` and `adapt` read the same input alike: scales, pools and batches."""
 
-import tracemalloc
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from laboratories import QUICK, elsewhere, found, model, patients, quietly, same, warns
+from helpers import memory_under, quietly, same, warns
+from laboratories import QUICK, accuracy, elsewhere, found, model, patients
 
 from ordlib import Cohort, Model, pool, preprocess, train
 from ordlib.notes import codes
@@ -30,10 +30,6 @@ def trained(transform):
     return train(cohort(0, transform, 90), "PANEL", **QUICK)
 
 
-def accuracy(calls, truth=TRUTH):
-    return (calls["prediction"].astype(float) == truth).mean()
-
-
 def saved(fitted, folder):
     fitted.save(folder / "saved.model")
     return Model.load(folder)
@@ -54,7 +50,7 @@ def test_a_cohort_is_taken_on_the_scale_that_fits(kind, transform):
     assert ("transform-chosen" in codes(calls.attrs["notes"])) == ("logged" in kind)
     same(fitted.evaluate(given).calls.drop(columns="truth"), expected)
     local = fitted.adapt(given)
-    assert accuracy(local.predict(given)) > accuracy(expected) - 0.1
+    assert accuracy(local.predict(given), TRUTH) > accuracy(expected, TRUTH) - 0.1
     assert local.evaluate(given).counts["graded"] == 90
 
 
@@ -74,7 +70,8 @@ def test_a_model_of_a_pool_remembers_the_transform_of_each_study(tmp_path):
         values = raw(NEW, study.transform)
         new = Cohort(values, TRUTH, transform=study.transform)
         calls = fitted.predict(values, batch=name)
-        assert accuracy(calls) > 0.6 and fitted.formula(batch=name).transform == study.transform
+        assert accuracy(calls, TRUTH) > 0.6
+        assert fitted.formula(batch=name).transform == study.transform
         for given in (new, new.expression):
             same(fitted.predict(given, batch=name), calls)
 
@@ -89,7 +86,7 @@ def test_each_study_of_a_pool_is_adapted_apart(labelled, tmp_path):
     pooled = pool({"one": one, "other": other})
     local = saved(quietly(original.adapt, pooled, TRUTH if labelled else None), tmp_path)
     calls = local.predict(pooled)
-    assert local.batches == ["one", "other"] and accuracy(calls) > 0.6
+    assert local.batches == ["one", "other"] and accuracy(calls, TRUTH) > 0.6
     for name, study in {"one": one, "other": other}.items():
         own = calls.loc[study.labels.index]
         same(local.predict(study.expression, batch=name), own)
@@ -119,7 +116,7 @@ def test_a_model_of_a_pool_corrects_the_batches_within_a_study(tmp_path):
     pooled = pool({"a": inner, "b": Cohort(*patients(45, 3))})
     fitted = saved(train(pooled, **QUICK), tmp_path)
     calls = fitted.predict(NEW + shift, batch="a/p2")
-    assert fitted.batches == ["a", "b"] and accuracy(calls) > 0.65
+    assert fitted.batches == ["a", "b"] and accuracy(calls, TRUTH) > 0.65
     same(fitted.predict(quietly(Cohort, NEW + shift, TRUTH, batch=["p2"] * 90), batch="a"), calls)
     same(fitted.predict(pooled)[1:60:2], fitted.predict(inner.expression[1::2], batch="a/p2"))
     assert "inner-batch-unknown" in found(fitted, NEW + shift, batch="a")
@@ -155,7 +152,7 @@ def test_a_training_batch_without_the_models_genes_is_refused_or_cautioned(n_gen
 def test_a_model_whose_batches_are_all_tiny_must_be_adapted(tmp_path):
     pairs = quietly(Cohort, *patients(60, 0), batch=np.arange(60) // 2)
     fitted = saved(quietly(train, pairs, "PANEL", **QUICK), tmp_path)
-    assert fitted.needs_adapting and accuracy(fitted.adapt(NEW).predict(NEW)) > 0.5
+    assert fitted.needs_adapting and accuracy(fitted.adapt(NEW).predict(NEW), TRUTH) > 0.5
 
 
 def test_columns_that_are_not_read_and_empty_options_change_nothing():
@@ -178,16 +175,6 @@ def test_a_second_id_without_reads_does_not_halve_its_gene():
     same(fitted.predict(pd.concat([counts, silent], axis=1)), fitted.predict(counts))
 
 
-def peak(function, *arguments, **options):
-    tracemalloc.start()
-    try:
-        quietly(function, *arguments, **options)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
-@cache
 def wide(n_samples, n_genes):
     table, grades = patients(n_samples, 0)
     noise = np.random.default_rng(0).normal(8, 0.6, (n_samples, n_genes))
@@ -197,7 +184,8 @@ def wide(n_samples, n_genes):
 def test_a_panel_keeps_nothing_of_the_genes_that_it_left_out(tmp_path):
     panel = saved(train(wide(30, 20_000), "PANEL", outer_folds=2), tmp_path)
     samples = patients(500, 1)[0].reindex(columns=panel.genes, fill_value=8.0)
-    assert peak(panel.predict, samples) < 2e6
+    with memory_under(2e6):
+        quietly(panel.predict, samples)
     assert len(panel._grader.predictor.means) == 10
 
 
@@ -205,5 +193,8 @@ def test_adapting_and_predicting_take_at_most_four_matrices():
     logs = wide(400, 2000)
     fitted = train(logs.subset(slice(40)), outer_folds=2)
     counts, size = np.exp2(logs.expression).round(), logs.expression.to_numpy().nbytes
-    assert peak(fitted.adapt, counts, transform="log-cpm") < 4 * size
-    assert peak(fitted.adapt(counts[:30], transform="log-cpm").predict, counts) < 4 * size
+    with memory_under(4 * size):
+        quietly(fitted.adapt, counts, transform="log-cpm")
+    local = fitted.adapt(counts[:30], transform="log-cpm")
+    with memory_under(4 * size):
+        quietly(local.predict, counts)

@@ -9,6 +9,7 @@ import pytest
 import rdata
 import xlwt
 from conftest import ROOT
+from helpers import same_values
 from scipy import sparse
 
 import ordlib
@@ -61,18 +62,15 @@ def save(folder, tool):
     return folder / name.format("S00")
 
 
-def same(found, expected):
-    pd.testing.assert_frame_equal(found, expected, check_names=False)
-
-
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_folder_is_a_cohort_and_a_file_is_one_sample(tmp_path, tool):
     first = save(tmp_path, tool)
     pd.Series(GRADES, IDS, name="grade").to_csv(tmp_path / "sheet.csv", index_label="sample")
     (tmp_path / ".DS_Store").write_bytes(b"\0")
-    same(ordlib.read_cohort(tmp_path, tmp_path / "sheet.csv", label="grade").expression, COUNTS)
-    same(read_expression(tmp_path), COUNTS)
-    same(read_expression(first), COUNTS[:1])
+    cohort = ordlib.read_cohort(tmp_path, tmp_path / "sheet.csv", label="grade")
+    same_values(cohort.expression, COUNTS)
+    same_values(read_expression(tmp_path), COUNTS)
+    same_values(read_expression(first), COUNTS[:1])
 
 
 def test_a_model_grades_a_folder_and_one_sample_s_file(tmp_path):
@@ -80,8 +78,8 @@ def test_a_model_grades_a_folder_and_one_sample_s_file(tmp_path):
     cohort = ordlib.Cohort(logs, [1, 2, 3] * 10, transform="log2")
     model = ordlib.train(cohort, "NB", ranking="none")
     first, expected = save(tmp_path, "salmon"), model.predict(COUNTS)
-    same(model.predict(tmp_path), expected)
-    same(model.predict(first), expected[:1])
+    same_values(model.predict(tmp_path), expected)
+    same_values(model.predict(first), expected[:1])
 
 
 def test_a_strand_can_be_chosen(tmp_path):
@@ -120,7 +118,7 @@ def test_a_remark_in_a_folder_is_passed_over(tmp_path):
     save(tmp_path, "htseq")
     (tmp_path / "README.txt").write_text("Counted by our core facility.\nAsk Bob.\n")
     with pytest.warns(UserWarning, match="Passed over.*README"):
-        same(read_expression(tmp_path), COUNTS)
+        same_values(read_expression(tmp_path), COUNTS)
 
 
 def test_a_missing_first_count_is_no_heading(tmp_path):
@@ -130,11 +128,11 @@ def test_a_missing_first_count_is_no_heading(tmp_path):
 
 def test_a_sample_that_its_file_names_keeps_that_name(tmp_path):
     COUNTS[:1].T.to_csv(tmp_path / "new.csv", index_label="gene")
-    same(read_expression(tmp_path / "new.csv"), COUNTS[:1])
+    same_values(read_expression(tmp_path / "new.csv"), COUNTS[:1])
     with pytest.raises(ValueError, match="picks nothing"):
         read_expression(tmp_path / "new.csv#counts")
     COUNTS[1::-1].T.set_axis(["TPM", "count"], axis=1).to_csv(tmp_path / "S00.csv")
-    same(read_expression(tmp_path / "S00.csv"), COUNTS[:1])
+    same_values(read_expression(tmp_path / "S00.csv"), COUNTS[:1])
 
 
 @pytest.mark.parametrize(
@@ -153,7 +151,7 @@ def test_r_s_objects(expression, samples, factor):
     )
     expected.iloc[2, 1] = np.nan
     cohort = ordlib.read_cohort(R / expression, samples, label="grade")
-    same(cohort.expression, expected)
+    same_values(cohort.expression, expected)
     assert (cohort.classes, cohort.codes.tolist()) == (["c", "a", "b"], [0, 1, 2] * 3)
     assert cohort.sheet["age"].fillna(0).tolist() == [0, *range(51, 59)]
     if expression.startswith(("eset", "ranged")):
@@ -218,10 +216,10 @@ def test_anndata(tmp_path, layout):
             values=range(9),
             mask=np.arange(9) == 1,
         )
-    same(read_expression(path), np.log2(COUNTS))
+    same_values(read_expression(path), np.log2(COUNTS))
     assert read_samples(path).symbols.tolist() == list("ABCDEF")
     cohort = ordlib.read_cohort(f"{path}#counts", label="grade")
-    same(cohort.expression, COUNTS[:8])
+    same_values(cohort.expression, COUNTS[:8])
     assert (cohort.classes, cohort.sheet["age"].isna().tolist()[:3]) == (["b", "a"], [0, 1, 0])
     with pytest.raises(ValueError, match="only 'X', 'counts'"):
         read_expression(f"{path}#raw")
@@ -234,5 +232,5 @@ def test_an_old_workbook(tmp_path):
         page.write(row, column, cell)
     book.save(tmp_path / "old.xls")
     cohort = ordlib.read_cohort(tmp_path / "old.xls", label="grade")
-    same(cohort.expression, COUNTS)
+    same_values(cohort.expression, COUNTS)
     assert cohort.labels.tolist() == GRADES

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import codes_of
 
 from ordlib import Cohort, pool, train
 from ordlib.notes import codes
@@ -89,7 +90,7 @@ def test_a_patient_is_followed_through_three_studies_and_their_own_groups():
 def test_ids_that_match_alone_are_warned_of():
     with pytest.warns(UserWarning) as caught:
         both = pool({"x": Cohort(A, GRADES), "y": Cohort(B.rename({"b2": "a7"}), GRADES)})
-    assert codes(one.message.args[0] for one in caught) == ["shared-ids"]
+    assert codes_of(caught) == ["shared-ids"]
     assert both.cautions[0].samples == ("x/a7", "y/a7")
     assert both.groups is None and both.without("y/a7").cautions == []
 
@@ -98,7 +99,7 @@ def test_values_that_match_alone_are_warned_of():
     second = measured_again(pd.concat([B[:35], A[7:8]])).set_axis(B.index)
     with pytest.warns(UserWarning) as caught:
         both = pool({"x": Cohort(A, GRADES), "y": Cohort(second, GRADES)})
-    assert codes(one.message.args[0] for one in caught) == ["duplicates"]
+    assert codes_of(caught) == ["duplicates"]
     assert both.quality()["duplicate_of"].dropna().to_dict() == {"b35": "a7"}
     assert both.groups is None
 

@@ -5,6 +5,8 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import codes_of
+from simulations import QUIET
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -16,7 +18,6 @@ from ordlib.protocol.data import Data
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-QUIET = {"n_jobs": 1, "progress": False}
 EVERY = {label: label for label in LABELS}
 EVERY["nearest"] = KNeighborsClassifier()
 EVERY["forest"] = ExtraTreesClassifier(5)
@@ -119,7 +120,7 @@ def test_with_no_gene_in_every_batch_a_classifier_gets_none_and_warns():
     with warnings.catch_warnings(record=True, action="always") as caught:
         scores = kappas(cohort, "NB,SVM,OVO")
     assert (scores == 0).all()
-    assert "shared-genes-only" in notes.codes(one.message.args[0] for one in caught)
+    assert "shared-genes-only" in codes_of(caught)
 
 
 def test_a_cohort_s_hazards_reach_whoever_compares():
@@ -129,5 +130,5 @@ def test_a_cohort_s_hazards_reach_whoever_compares():
     with warnings.catch_warnings(record=True, action="always") as caught:
         study = ordlib.compare(cohort, "NB", "none", 1, **QUIET)
         ordlib.permutation_test(cohort, "NB", "none", 1, **QUIET)
-    assert notes.codes(one.message.args[0] for one in caught).count("outliers") == 2
+    assert codes_of(caught).count("outliers") == 2
     assert "outliers" in notes.codes(study.notes)

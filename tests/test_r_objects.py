@@ -1,12 +1,12 @@
 """What R saves. The scripts beside the files wrote them, or else one line that a test quotes."""
 
 import gzip
-import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
+from helpers import memory_under, same_values
 
 from ordlib import read_cohort
 from ordlib.readers import r_objects, rds, read_expression
@@ -17,35 +17,33 @@ COUNTS = pd.read_csv(R / "counts.csv", index_col=0).T.astype(float)
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-def same(found, expected=COUNTS):
-    pd.testing.assert_frame_equal(found, expected, check_names=False)
-
-
 @pytest.mark.parametrize(
     "name", ["deseq_fitted", "dgelist", "odd_col_data", "older_assays", "biobase", "frame_assay"]
 )
 def test_a_container_is_a_cohort_whatever_else_it_holds(name):
     cohort = read_cohort(R / f"{name}.rds", label="grade")
-    same(cohort.expression)
+    same_values(cohort.expression, COUNTS)
     assert cohort.labels.tolist() == [1, 2, 3] * 3
 
 
 def test_limma_s_logarithms_are_read_and_not_its_weights():
     cohort = read_cohort(R / "elist.rds", label="grade")
     reads = cohort.sheet["lib.size"].to_numpy()[:, None]
-    same(cohort.expression, np.log2((COUNTS + 0.5) / (reads + 1) * 1e6))
+    same_values(cohort.expression, np.log2((COUNTS + 0.5) / (reads + 1) * 1e6))
 
 
 @pytest.mark.parametrize(
     "name", ["tximport", "by_column", "by_row", "triplets", "ascii", "data_table", "own_list"]
 )
 def test_counts_without_samples_join_a_sheet(name):
-    same(read_cohort(R / f"{name}.rds", R / "odd_columns.rds", label="grade").expression)
+    cohort = read_cohort(R / f"{name}.rds", R / "odd_columns.rds", label="grade")
+    same_values(cohort.expression, COUNTS)
 
 
 def test_a_part_of_a_list_can_be_named():
     assert (read_expression(R / "tximport.rds#abundance") == 1.5).all(axis=None)
-    same(read_cohort(R / "own_list.rds#expr", R / "own_list.rds#pheno", label="grade").expression)
+    cohort = read_cohort(R / "own_list.rds#expr", R / "own_list.rds#pheno", label="grade")
+    same_values(cohort.expression, COUNTS)
 
 
 def test_odd_columns_are_read_rightly_or_left_out():
@@ -86,12 +84,8 @@ def test_only_a_short_file_is_called_cut_off(tmp_path):
 def test_a_file_past_the_limits_is_refused_before_it_fills_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(rds, "MAX_BYTES", 20_000_000)
     (path := tmp_path / "huge.rds").write_bytes(gzip.compress(b"X\n" + bytes(30_000_000), 1))
-    tracemalloc.start()
-    with pytest.raises(ValueError, match="20,000,000 bytes unpacked"):
+    with memory_under(10_000_000), pytest.raises(ValueError, match="20,000,000 bytes unpacked"):
         read_expression(path)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 10_000_000
     monkeypatch.setattr(r_objects, "MAX_ITEMS", 10)
     with pytest.raises(ValueError, match="10 cells of text"):
         read_expression(R / "matrix.rds")

@@ -2,11 +2,11 @@
 
 import csv
 import gzip
-import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import memory_under
 
 from ordlib import Cohort, read_cohort
 from ordlib.readers import files, rows
@@ -167,12 +167,8 @@ def test_limits_refuse_a_gzip_before_it_fills_memory(tmp_path, sheet, monkeypatc
     (path := tmp_path / "huge.csv.gz").write_bytes(
         gzip.compress((b"1," * 999 + b"1\n") * 25_000, 1)
     )
-    tracemalloc.start()
-    with pytest.raises(ValueError, match="more than 20,000,000 cells"):
+    with memory_under(10_000_000), pytest.raises(ValueError, match="more than 20,000,000 cells"):
         read_cohort(path, sheet, label="stage")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 10_000_000
 
 
 def test_limits_refuse_a_workbook_unopened(tmp_path, sheet, monkeypatch):

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from laboratories import GENES, QUICK, elsewhere, model, patients, quietly, same
+from helpers import quietly, same
+from laboratories import GENES, QUICK, elsewhere, model, patients
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC

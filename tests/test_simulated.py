@@ -1,8 +1,7 @@
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import memory_under
 from scipy import stats
 from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import cross_val_score
@@ -85,13 +84,8 @@ def test_three_classes_are_as_hard_as_a_real_cohort(effect, lowest, highest):
 
 
 def test_a_large_cohort_is_not_held_many_times_over():
-    tracemalloc.start()
-    try:
-        cohort = expression_like([200, 200, 200], 5000)
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert peak < 2.5 * cohort.expression.to_numpy().nbytes
+    with memory_under(2.5 * 600 * 5000 * 8):
+        expression_like([200, 200, 200], 5000)
 
 
 @pytest.mark.parametrize(
