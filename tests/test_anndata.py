@@ -84,3 +84,14 @@ def test_a_file_that_lacks_a_part_is_damaged_and_only_a_short_one_is_cut_off(tmp
     path.write_bytes(FILE.read_bytes()[:-999])
     with pytest.raises(ValueError, match="is cut off"):
         read_expression(path)
+
+
+def test_a_file_that_serves_only_as_the_sheet_is_joined_by_any_of_its_columns(tmp_path):
+    (path := tmp_path / "a.h5ad").write_bytes(FILE.read_bytes())
+    tubes = [f"tube{letter}" for letter in "abcdefghi"]
+    with h5py.File(path, "r+") as file:
+        file["obs/tube"] = tubes
+        file["obs"].attrs["column-order"] = [*file["obs"].attrs["column-order"], "tube"]
+    pd.DataFrame(COUNTS, tubes, GENES)[::-1].to_csv(tmp_path / "m.csv")
+    cohort = read_cohort(tmp_path / "m.csv", path, label="grade")
+    assert cohort.labels.to_dict() == dict(zip(tubes, [1, 2, 3] * 3, strict=True))

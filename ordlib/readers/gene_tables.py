@@ -25,14 +25,15 @@ def read_annotation(annotation: Any) -> Any:
     name, frame = load.sheet(annotation, [])[:2]
     if frame.shape[1] > 2 and not frame.columns[0] and columns_of(frame)[0].is_row_numbers:
         frame = frame.iloc[:, 1:]
-    others = list(enumerate(frame.columns))[1:]
-    places = [at for tells in (names_symbols, names_features) for at, one in others if tells(one)]
-    if not places and len(others) != 1:
+    others = frame.columns[1:].tolist()
+    named = _about_genes(others)
+    if not named and len(others) != 1:
         raise ValueError(
             f"{name} needs the feature ids in its first column, and their genes in one called "
             f"'symbol'. Its columns are {listing(frame.columns, 20)}."
         )
-    found = frame.iloc[:, [*places, 1][0]].set_axis(frame.iloc[:, 0])
+    place = 1 + others.index(named[0]) if named else 1
+    found = frame.iloc[:, place].set_axis(frame.iloc[:, 0])
     found = found[~found.map(is_missing)]
     if found.index.is_unique:
         return found
@@ -52,7 +53,7 @@ def read_weights(path: str | Path) -> pd.Series:
     """
     name, frame = load.sheet(path, _WEIGHTS)[:2]
     header = frame.columns.tolist()
-    named = [*filter(names_symbols, header), *filter(names_features, header), header[0]]
+    named = _about_genes(header) or header
     weighted = [one for word in _WEIGHTS for one in header if words(one) == word]
     if not weighted or named[0] == weighted[0] or frame.columns.has_duplicates:
         raise ValueError(
@@ -70,3 +71,8 @@ def read_weights(path: str | Path) -> pd.Series:
             "Mend or remove such rows."
         )
     return weights.astype(float).groupby(level=0, sort=False).mean().rename("weight")
+
+
+def _about_genes(header: list[str]) -> list[str]:
+    """Return the headings that stand above genes, with those of symbols first."""
+    return [*filter(names_symbols, header), *filter(names_features, header)]

@@ -43,6 +43,7 @@ def read(path: Path, wanted: str, request: Request) -> Matrix:
     """Return ``X``, ``raw`` or the layer that is wanted, with ``obs`` as the sheet."""
     import h5py  # Slow to import, and most files are text.
 
+    files.first_bytes(path)  # It says why a file cannot be opened, and h5py would not.
     if not h5py.is_hdf5(path):
         raise ValueError(f"{path.name} is no HDF5 file, as an .h5ad must be. Check its ending.")
     with files.blaming(path.name, "Copy it again, or write it anew."), h5py.File(path) as file:

@@ -12,7 +12,7 @@ from ordlib._plumbing.text import as_list, listing
 from ordlib.cohort.sheet import matches
 from ordlib.matrix import Matrix
 from ordlib.notes import Note
-from ordlib.readers import counts, files, gct, geo, h5ad
+from ordlib.readers import counts, gct, geo, h5ad
 from ordlib.readers.convert import convert
 from ordlib.readers.request import Request, Sheet
 from ordlib.readers.rows import Rows, read_pages
@@ -62,7 +62,7 @@ def sheet(source: str | Path, labels: Sequence[str]) -> Sheet:
     """Return the sample sheet in a file. Of several worksheets, it is the one with the label."""
     opened = _open(*split(source), Request())
     if isinstance(opened, Matrix):
-        return _with_sheet(opened, Request())[1]._replace(aligned=False)
+        return Sheet(opened.source, _facts(opened))
     if isinstance(opened, Table):
         return _sheet_of(opened, labels)
     if geo.is_series_matrix(opened[0]):
@@ -79,7 +79,6 @@ def table_in(pages: list[Rows], labels: Sequence[str]) -> Table:
 
 def _open(path: Path, part: str, request: Request) -> Matrix | Table | list[Rows]:
     """Return a Matrix if the format knows its layout, and otherwise what must be searched."""
-    files.first_bytes(path)  # It says why a file cannot be opened, and HDF5 would not.
     if path.suffix.lower() == ".h5ad":
         return h5ad.read(path, part, request)
     if path.name.lower().endswith((".rds", ".rds.gz")):
@@ -116,11 +115,15 @@ def _matrix_in(pages: list[Rows], path: Path, part: str, request: Request) -> tu
 
 
 def _with_sheet(found: Matrix, request: Request, caveat: str = "") -> tuple[Matrix, Sheet]:
-    """Return a matrix with the request's sheet, or else with its own, whose ids come first."""
-    ids = found.values.index
-    facts = pd.DataFrame(index=ids) if found.sheet is None else found.sheet
-    frame = facts.reset_index(names="", allow_duplicates=True)
-    return found, request.sheet or Sheet(found.source, frame, caveat, facts.index.equals(ids))
+    """Return a matrix with the request's sheet, or else with its own."""
+    aligned = found.sheet is None or found.sheet.index.equals(found.values.index)
+    return found, request.sheet or Sheet(found.source, _facts(found), caveat, aligned)
+
+
+def _facts(found: Matrix) -> pd.DataFrame:
+    """Return what came with a matrix about its samples, with their ids as the first column."""
+    facts = pd.DataFrame(index=found.values.index) if found.sheet is None else found.sheet
+    return facts.reset_index(names="", allow_duplicates=True)
 
 
 def _has(rows: Rows, labels: Sequence[str]) -> bool:

@@ -28,26 +28,26 @@ _TISSUE = re.compile(
 _NORMAL = r"(?i)(?<![a-z])(?:normal|healthy|non.?tumou?r|adjacent|benign)"
 
 
-class _Flaws(NamedTuple):
-    """What makes a join doubtful, the worst first."""
+class _Way(NamedTuple):
+    """How a column joins the samples. `rows` has each sample's row of the sheet, or -1."""
 
+    column: Column
+    rows: np.ndarray
+    lost: int
     bare_numbers: bool
     needs_rules: bool
     repeats: bool
 
-
-class _Way(NamedTuple):
-    """How a column joins: the number of samples that it loses, and each one's row, or -1."""
-
-    column: Column
-    flaws: _Flaws
-    lost: int
-    rows: np.ndarray
+    @property
+    def flaws(self) -> tuple[bool, bool, bool]:
+        """What makes the join doubtful, the worst first."""
+        return self.bare_numbers, self.needs_rules, self.repeats
 
 
 def merge(first: Sheet, second: Sheet) -> Sheet:
     """Add the columns of the sheet that has each id once to the rows of the other."""
-    one, other = (each.loc[:, ~each.columns.duplicated()] for each in (first.frame, second.frame))
+    one = first.frame.loc[:, ~first.frame.columns.duplicated()]
+    other = second.frame.loc[:, ~second.frame.columns.duplicated()]
     spelt = {fold(name): name for name in one.columns}
     other = other.rename(columns=lambda name: spelt.get(fold(name), name))
     # Each sheet may have numbered its own rows, under no heading or under "id".
@@ -104,7 +104,8 @@ def _id_column(sheet: Sheet, matrix: Matrix, sample_id: str) -> Column:
     offered = sheet.id_columns(sample_id)
     ways = [_way(column, ids) for column in offered if ids.isin(column.cells).any()]
     # The rules are slow, and cannot better a column that joins most samples without them.
-    if not any(2 * way.lost <= len(ids) and not any(way.flaws[:2]) for way in ways):
+    plain = [way for way in ways if not way.bare_numbers and not way.needs_rules]
+    if not any(2 * way.lost <= len(ids) for way in plain):
         ways = [_way(column, ids) for column in offered]
     most = len(ids) - min(way.lost for way in ways)
     if not most:
@@ -114,7 +115,7 @@ def _id_column(sheet: Sheet, matrix: Matrix, sample_id: str) -> Column:
         )
     broad = [way for way in ways if 2 * (len(ids) - way.lost) >= most]
     best = min(broad, key=lambda way: (way.flaws, way.lost))
-    if best.flaws.bare_numbers and not sample_id:  # Any column of numbers could be the ids.
+    if best.bare_numbers and not sample_id:  # Any column of numbers could be the ids.
         others = [one for one in columns_of(sheet.frame.iloc[:, :500])[1:] if one not in offered]
         for column in others:
             if 2 * len(set(filter(str.isdecimal, column.cells))) > most:
@@ -122,7 +123,7 @@ def _id_column(sheet: Sheet, matrix: Matrix, sample_id: str) -> Column:
     for rival in ways:
         likely = rival.flaws == best.flaws and rival.lost <= best.lost + len(ids) / 10
         differs = ((rival.rows != best.rows) & (rival.rows >= 0) & (best.rows >= 0)).any()
-        if likely and differs and (best.flaws.bare_numbers or rival.column.is_headed):
+        if likely and differs and (best.bare_numbers or rival.column.is_headed):
             names = listing(way.column.heading or "(unnamed)" for way in (best, rival))
             raise ValueError(
                 f"The samples of {matrix.source} can be joined to {sheet.name} in two ways, by its "
@@ -136,13 +137,12 @@ def _way(column: Column, ids: pd.Index) -> _Way:
     keys = cells.unique()
     found = joining.match(ids, keys)[0]
     joined = keys[found[found >= 0]]
-    flaws = _Flaws(
-        bare_numbers=all(map(str.isdecimal, joined)),
-        needs_rules=2 * ids.isin(keys).sum() < len(joined),
-        repeats=cells[cells.isin(joined)].has_duplicates,
-    )
     first_rows = np.flatnonzero(~cells.duplicated())
-    return _Way(column, flaws, len(ids) - len(joined), np.where(found < 0, -1, first_rows[found]))
+    rows = np.where(found < 0, -1, first_rows[found])
+    bare_numbers = all(map(str.isdecimal, joined))
+    needs_rules = 2 * ids.isin(keys).sum() < len(joined)
+    repeats = cells[cells.isin(joined)].has_duplicates
+    return _Way(column, rows, len(ids) - len(joined), bare_numbers, needs_rules, repeats)
 
 
 def _with_barcodes(frame: pd.DataFrame, keys: pd.Series) -> pd.DataFrame:
@@ -154,9 +154,9 @@ def _with_barcodes(frame: pd.DataFrame, keys: pd.Series) -> pd.DataFrame:
     # A row that is joined by the patient describes the primary tumour, and no other sample.
     borrowed = (keys.str.len() < 15).to_numpy() & barcodes["type"].gt("01").to_numpy()
     given = [name for name in frame.columns if words(name).startswith("sample type")]
-    added = {name: np.where(borrowed, types, frame[name]) for name in given} or {
-        "sample_type": types
-    }
+    added = {name: np.where(borrowed, types, frame[name]) for name in given}
+    if not given:
+        added["sample_type"] = types
     if not any(map(names_patients, frame.columns)):
         added["patient"] = barcodes["patient"].array
     return frame.assign(**added)

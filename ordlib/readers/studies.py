@@ -1,7 +1,7 @@
 """A table of several cohorts, with a row for each."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -58,15 +58,17 @@ def read_studies(
     studies = Studies()
     for name, row in _rows(path).items():
         options = defaults | row
-        follow_up = {role: text(options.pop(role, "")) for role in ("time", "event")}
+        time = text(options.pop("time", ""))
+        event = text(options.pop("event", ""))
         try:
             if "cohort" in row:
                 studies[name] = _loaded(row, load)
             else:
-                studies[name] = _read(options | _files(row, file.parent), follow_up.values())
-            for role, wanted in follow_up.items():
-                if wanted:
-                    getattr(studies, role)[name] = column(studies[name].sheet, wanted, role).name
+                studies[name] = _read(options | _files(row, file.parent), [time, event])
+            if time:
+                studies.time[name] = column(studies[name].sheet, time, "time").name
+            if event:
+                studies.event[name] = column(studies[name].sheet, event, "event").name
         except ValueError as error:
             raise ValueError(f"{file.name}, study '{name}': {error}") from None
     return studies
@@ -102,15 +104,14 @@ def _files(row: dict[str, str], folder: Path) -> dict[str, Any]:
         # A GEO accession or a platform's name is no file.
         return path if path.suffix or path.exists() or "#" in name or "/" in name else name
 
-    files: dict[str, Any] = {
-        key: found(row[key]) for key in ("expression", "annotation") if key in row
-    }
+    named = [key for key in ("expression", "annotation") if key in row]
+    files: dict[str, Any] = {key: found(row[key]) for key in named}
     if "samples" in row:
         files["samples"] = [found(str(name)) for name in sources.paths(row["samples"], folder)]
     return files
 
 
-def _read(options: dict[str, Any], follow_up: Iterable[str]) -> Cohort:
+def _read(options: dict[str, Any], follow_up: list[str]) -> Cohort:
     if not text(options.get("expression")):
         raise ValueError("It needs a file in the column 'expression'.")
     cohort = read_cohort(**options)
