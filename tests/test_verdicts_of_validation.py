@@ -18,7 +18,8 @@ def validation(confusion, classes=("a", "b", "c"), ordered=False, **fields):
     calls = pd.DataFrame({"prediction": named, "lowest": named, "highest": named, "abstain": False})
     probabilities = 0.1 + 0.7 * np.eye(3)[truth if ordered else called]
     calls[[f"p_{name}" for name in classes]] = probabilities
-    return replace(Validation.of(calls, truth, np.arange(len(truth)), None, 0), **fields)
+    calls["truth"] = pd.Categorical.from_codes(truth, classes, ordered=True)
+    return replace(Validation.of(calls, np.arange(len(truth)), None, 0, independent=True), **fields)
 
 
 GOOD = [[40, 8, 2], [5, 40, 5], [1, 9, 40]]

@@ -16,8 +16,7 @@ from ordlib.model.domain import SMALLEST_BATCH, Domain
 from ordlib.model.inputs import MIXED, MOST_ABSENT, Inputs, as_matrix, gene_values
 from ordlib.model.limits import Limits
 from ordlib.notes import Note, codes
-from ordlib.protocol.adapting import Mappings, Profile
-from ordlib.protocol.fitting import FEWEST_TO_ADAPT
+from ordlib.protocol.adapting import FEWEST_TO_ADAPT, Mappings, Profile
 from ordlib.protocol.predicting import Answer, Predictor
 
 #: With less of the model's weight than this, a laboratory or a batch is not graded.

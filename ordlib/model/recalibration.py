@@ -15,8 +15,8 @@ from ordlib.model.limits import Limits, Targets, set_limits
 from ordlib.model.references import References
 from ordlib.model.validation import Labels, Validation, p_rising
 from ordlib.notes import Note
+from ordlib.protocol.adapting import FEWEST_TO_ADAPT
 from ordlib.protocol.data import HeldOut
-from ordlib.protocol.fitting import FEWEST_TO_ADAPT
 from ordlib.protocol.predicting import Answer, Calibration
 from ordlib.reject.guarantees import patients_needed
 

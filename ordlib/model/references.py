@@ -16,7 +16,7 @@ from ordlib.model.domain import is_flat
 from ordlib.model.grader import Grader, taken_as
 from ordlib.model.inputs import SHALLOW, Inputs, Library, as_matrix
 from ordlib.notes import Note
-from ordlib.protocol.fitting import FEWEST_TO_ADAPT
+from ordlib.protocol.adapting import FEWEST_TO_ADAPT
 from ordlib.stats import Moments
 
 

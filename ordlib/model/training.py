@@ -20,13 +20,13 @@ from ordlib.model.limits import Limits, Targets, set_limits
 from ordlib.model.model import Model
 from ordlib.model.validation import Validation, out_of_fold, p_rising
 from ordlib.notes import Note, cautions, warn
-from ordlib.protocol.adapting import Profile
+from ordlib.protocol.adapting import FEWEST_TO_ADAPT, Profile
 from ordlib.protocol.batches import Standardise
 from ordlib.protocol.comparison import cross_validate, run_repeat
 from ordlib.protocol.data import Data
 from ordlib.protocol.estimators import selects
 from ordlib.protocol.experiment import Experiment, describe
-from ordlib.protocol.fitting import FEWEST_TO_ADAPT, Fitted
+from ordlib.protocol.fitting import Fitted
 from ordlib.protocol.recipe import Recipe
 
 #: The mean and spread of a smaller batch are as good as its patients' own values.

@@ -109,7 +109,7 @@ class Validation:
         calls = grader.limits.table(answer_of(held), grader.classes, samples)
         calls["truth"] = pd.Categorical.from_codes(held.truth, grader.classes, ordered=True)
         costs, cutoff = grader.predictor.costs, grader.limits.cutoff
-        scored = cls.of(calls, held.truth, held.patients, costs, cutoff, cross_validated=True)
+        scored = cls.of(calls, held.patients, costs, cutoff, independent=False)
         return replace(scored, calls=calls, target_coverage=coverage)
 
     @classmethod
@@ -129,23 +129,18 @@ class Validation:
         }
         notes += _unscored(counts, calls["reason"][new & ~graded])
         costs, cutoff = grader.predictor.costs, grader.limits.cutoff
-        scored = cls.of(calls[graded], truth[graded], groups[graded], costs, cutoff)
+        scored = cls.of(calls[graded], groups[graded], costs, cutoff, independent=True)
         return replace(scored, counts=counts, notes=notes, calls=calls[new])
 
     @classmethod
     def of(
-        cls,
-        calls: pd.DataFrame,
-        truth: np.ndarray,
-        groups: np.ndarray,
-        costs: np.ndarray | None,
-        cutoff: int,
-        cross_validated: bool = False,
+        cls, calls: pd.DataFrame, groups: np.ndarray, costs: Any, cutoff: int, independent: bool
     ) -> Self:
-        """Score a table of calls in which every sample is graded."""
+        """Score a table of calls in which every sample is graded, and has its ``truth``."""
         classes = calls["prediction"].cat.categories.tolist()
-        called, lowest, highest = (
-            calls[name].cat.codes.to_numpy(np.intp) for name in ("prediction", "lowest", "highest")
+        truth, called, lowest, highest = (
+            calls[name].cat.codes.to_numpy(np.intp)
+            for name in ("truth", "prediction", "lowest", "highest")
         )
         probabilities = calls[[f"p_{name}" for name in classes]].to_numpy()
         covered = (lowest <= truth) & (truth <= highest)
@@ -180,10 +175,10 @@ class Validation:
             pd.DataFrame(measures.confusion(truth, called, len(classes)), *axes),
             by_grade,
             patients.calibration(truth, probabilities),
-            patients.cutoffs(truth, called, probabilities, groups, classes, cross_validated),
+            patients.cutoffs(truth, called, probabilities, groups, classes, not independent),
             {"samples": len(truth), "graded": len(truth), "not_graded": 0, "reused": 0},
             notes=[],
-            independent=not cross_validated,
+            independent=independent,
         )
 
     @property

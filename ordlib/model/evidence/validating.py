@@ -16,7 +16,7 @@ from ordlib.model.evidence import columns, estimates
 from ordlib.model.evidence.figures import Figures
 from ordlib.model.model import Model
 from ordlib.model.validation import IN_WORDS, Validation
-from ordlib.notes import Note, cautions, warn
+from ordlib.notes import Note, cautions, codes, warn
 from ordlib.study.patients import COLUMNS
 
 COMBINED = "combined"
@@ -316,8 +316,7 @@ def _shared_notes(validations: list[Validation]) -> list[Note]:
         return first
     shared = [note for note in first if all(note in notes for notes in others)]
     shared = [note for note in shared if note.code != _UNLABELLED.code]
-    unlabelled = any(note.code == _UNLABELLED.code for note in first)
-    return [*shared, _UNLABELLED] if unlabelled else shared
+    return [*shared, _UNLABELLED] if _UNLABELLED.code in codes(first) else shared
 
 
 def _shared_patients(cohorts: Mapping[str, Cohort]) -> Iterator[Note]:
