@@ -1,5 +1,8 @@
 """Parameters, stored results, spreadsheets and the page, without a kernel."""
 
+import re
+from unittest.mock import Mock
+
 import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
@@ -9,8 +12,9 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from sklearn.linear_model import LogisticRegression
 
 from ordlib import notes
+from ordlib._plumbing import spreadsheet
 from ordlib.cli.page import write_html
-from ordlib.notebook import Run, parameters, spreadsheet, start
+from ordlib.notebook import Run, parameters, start
 
 DEFAULTS = parameters.shipped("00_run_a_study")
 CELL = "\n".join(f"{name} = {value!r}" for name, value in DEFAULTS.items())
@@ -48,6 +52,27 @@ def test_typed_values_take_the_form_that_the_calls_need():
     assert parameters.injected([CELL, "# Parameters\nclassifiers = 0", ""], given) == {
         "classifiers": own
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "named"),
+    [
+        ("03_comparison", {}, []),
+        ("03_comparison", {"n_jobs": 1, "seed": "0"}, []),
+        ("03_comparison", {"repeats": 3, "seed": "1"}, ["repeats", "seed"]),
+        ("00_run_a_study", {"repeats": 3}, []),  # It has no short answer to be outdated.
+    ],
+)
+def test_a_run_names_the_changes_that_outdate_its_short_answer(
+    project, monkeypatch, name, typed, named
+):
+    shell = Mock(user_ns=parameters.shipped(name) | typed | {"In": []})
+    said = []
+    monkeypatch.setattr("ordlib.notebook.run.get_ipython", lambda: shell)
+    monkeypatch.setattr("ordlib.notebook.prose.say", said.append)
+    with plt.rc_context():
+        start(name)
+    assert [re.findall(r"`(\w+)`", line) for line in said] == ([named] if named else [])
 
 
 @pytest.mark.parametrize("grades", [[1, 2, 3], [1, 2, 3, 3.5]])

@@ -12,8 +12,10 @@ from sklearn.dummy import DummyClassifier
 import ordlib
 from ordlib import datasets, notes, report
 from ordlib.datasets.simulated import expression_like
+from ordlib.model import Evidence
 from ordlib.notebook import Run
-from ordlib.report import grading, models, panel, validation
+from ordlib.report import grading, panel, validation
+from ordlib.report.study import verdict
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -26,6 +28,10 @@ def compared(cohort, classifier="PANEL", repeats=5, **settings):
 def shuffled(cohort):
     labels = np.random.default_rng(0).permutation(cohort.codes + 1)
     return ordlib.Cohort(cohort.expression, labels)
+
+
+def evidence_of(cohort, model, check):
+    return Evidence.of({"here": check}, {"here": cohort}, models={"here": model})
 
 
 def summary(run):
@@ -114,10 +120,10 @@ def test_results_of_different_cohorts_are_refused(run, ours, model, study):
 
 def test_a_validation_of_other_samples_is_refused(model, theirs):
     adapted = model.adapt(theirs)
-    check, fewer = adapted.evaluate(theirs), theirs.subset(slice(3, None))
-    for cohort, scores in [(fewer, check), (theirs, adapted.evaluate(fewer))]:
+    fewer = theirs.subset(slice(3, None))
+    for cohort, scored in [(fewer, theirs), (theirs, fewer)]:
         with pytest.raises(ValueError, match="different cohorts"):
-            validation.answer(cohort, adapted, scores)
+            validation.answer(cohort, evidence_of(scored, adapted, adapted.evaluate(scored)))
 
 
 def test_a_weak_studys_doubt_is_saved_and_does_not_outlast_it(run, ours, model, study, weak):
@@ -142,20 +148,29 @@ def test_two_repeats_cast_no_doubt_on_a_good_model(run, ours, model):
 def test_a_validation_leads_with_the_measure_that_decides(model, theirs):
     adapted = model.adapt(theirs)
     check = adapted.evaluate(theirs)
-    verdict = validation.answer(theirs, adapted, check).plain().partition("> ")[2]
-    assert re.search(r"\d[\d.]*", verdict)[0] == f"{check.scores.loc['amae', 'value']:.2f}"
-    assert check.against_home in verdict
+    box = validation.answer(theirs, evidence_of(theirs, adapted, check)).plain().partition("> ")[2]
+    assert re.search(r"\d[\d.]*", box)[0] == f"{check.scores.loc['amae', 'value']:.2f}"
+    assert check.against_home in box
 
 
 def test_a_failed_validation_reaches_the_grading(run, model, theirs):
     noise = shuffled(theirs)
     adapted = model.adapt(noise)
-    validation.save(run, noise, adapted, adapted.evaluate(noise))
+    validation.save(run, noise, model, ordlib.validate(model, noise), own_reference=True)
     saved = ordlib.Model.load(run.folder)
     calls = saved.predict(theirs.expression)
     assert grading.verdict(adapted, calls).code == "graded"
     assert grading.verdict(saved, calls).code == "do-not-rely"
     assert summary(run)["verdict"]["text"] in grading.answer(saved, calls).plain()
+
+
+def test_a_grading_cautions_once_about_the_mix_of_grades(model, theirs):
+    adapted = model.adapt(theirs.expression)
+    calls = adapted.predict(theirs.expression)
+    parts = [grading.answer(adapted, calls), grading.about(adapted, calls), grading.limits(adapted)]
+    page = "\n\n".join(part.plain() for part in parts)
+    (note,) = [note for note in adapted.notes if note.code == "adapted-without-labels"]
+    assert page.count(note) == page.count("mix of grades") == 1
 
 
 def test_new_thresholds_come_with_their_own_performance(model, theirs):
@@ -223,7 +238,7 @@ def test_suspect_samples_come_before_any_score():
         report.answer(spoilt, model, study),
         panel.answer(spoilt, model, {10: study}, study),
     ):
-        assert answer.plain().index(note) < answer.plain().index(models.verdict(model))
+        assert answer.plain().index(note) < answer.plain().index(verdict(model))
 
 
 def test_a_table_joins_intervals_and_keeps_text_as_text(model):
@@ -234,6 +249,15 @@ def test_a_table_joins_intervals_and_keeps_text_as_text(model):
     assert cells[5:8] == ["&lt;b&gt;$", "1,200", "0.81<br><small>0.70–0.90</small>"]
     assert cells[8:] == ["–", "&lt; 0.001"]
     assert "amae" not in report.table(model.cross_validation.scores).data
+
+
+@pytest.mark.parametrize("grades", [["low", "high"], ["pT1", "lower", "upper"], ["p", "value"]])
+def test_a_grades_name_is_never_taken_for_a_measure_or_an_interval(grades):
+    sizes = [4, 5, 6][: len(grades)]
+    cohort = ordlib.Cohort(np.eye(sum(sizes)), np.repeat(grades, sizes), order=grades)
+    page = report.table(report.by_grade(cohort), digits=".4g").data
+    assert re.findall(r"<th [^>]*>(.*?)</th>", page)[1:] == grades
+    assert re.findall(r"<td [^>]*>(.*?)</td>", page) == ["Samples", *map(str, sizes)]
 
 
 @pytest.mark.parametrize(

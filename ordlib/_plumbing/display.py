@@ -1,23 +1,35 @@
-"""The short HTML form in which a result shows itself in a notebook."""
+"""The short HTML form in which a result shows itself, and text that is safe in Markdown."""
 
 from collections.abc import Iterable, Mapping
 from html import escape
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from ordlib.notes import cautions
 
+if TYPE_CHECKING:  # The command line needs only `escaped`.
+    import pandas as pd
+
 # Markdown, HTML and MathJax each give some of these a meaning.
-MARKDOWN_ESCAPES = {ord(character): f"&#{ord(character)};" for character in "\\`*_[]<>&|~#!"}
+_ESCAPES = {ord(character): f"&#{ord(character)};" for character in "\\`*_[]<>&|~#!"}
 # MathJax reads the page after entities are resolved, but never across an element.
-MARKDOWN_ESCAPES |= {ord("$"): "<span>&#36;</span>", ord("\n"): " ", ord("\r"): " "}
+_ESCAPES |= {ord("$"): "<span>&#36;</span>", ord("\n"): " ", ord("\r"): " "}
+
+
+def escaped(value: Any) -> str:
+    """Escape a name or message, so that Markdown shows it as it is.
+
+    Examples
+    --------
+    >>> escaped("<b>x")
+    '&#60;b&#62;x'
+    """
+    return str(value).translate(_ESCAPES).replace("://", "&#58;//")  # An address would be a link.
 
 
 def card(
     title: str,
     facts: Mapping[str, Any] | None = None,
-    table: pd.DataFrame | None = None,
+    table: "pd.DataFrame | None" = None,
     notes: Iterable[str] = (),
 ) -> str:
     """Return a title, the cautions, named facts, a table and the other notes. Text stays text."""

@@ -36,7 +36,7 @@ def run_batch(notebook: Path, grid: Mapping[str, list[str]], out: Path | None = 
     """Run a notebook on every combination of the values, and gather the scores."""
     import pandas as pd
 
-    from ordlib.notebook import spreadsheet
+    from ordlib._plumbing import spreadsheet
 
     out = out.expanduser() if out else project.run_folder(Path(), "batch")
     if (out / "scores.csv").exists() or any(out.glob("[0-9][0-9][0-9]/*")):

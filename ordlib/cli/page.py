@@ -12,7 +12,7 @@ from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from ordlib._plumbing.display import MARKDOWN_ESCAPES
+from ordlib._plumbing.display import escaped
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -78,7 +78,7 @@ def _unsaid_warnings(executed: list[NotebookNode], shown: list[NotebookNode]) ->
     """Return a cell with the warnings that were raised but are not on the page, if any."""
     streams = (output.get("text", "") for cell in executed for output in cell.get("outputs", []))
     warnings = re.findall(r"\bWarning: (.*)", "".join(streams))
-    raised = dict.fromkeys(warning.translate(MARKDOWN_ESCAPES) for warning in warnings)
+    raised = dict.fromkeys(escaped(warning) for warning in warnings)
     outputs = (output.get("data", {}) for cell in shown for output in cell.get("outputs", []))
     said = "".join(data.get("text/markdown", "") for data in outputs)
     unsaid = [f"- {warning}" for warning in raised if warning not in said]

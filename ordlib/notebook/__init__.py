@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import Any
 
+from ordlib._plumbing.display import escaped as text
 from ordlib._plumbing.text import as_list
-from ordlib.notebook.prose import listed, say, text
+from ordlib.notebook.prose import finding, findings, listed, say
 from ordlib.notebook.run import Run, start
-from ordlib.notebook.verdicts import finding, findings
 
 __all__ = ["Run", "as_list", "finding", "findings", "listed", "say", "start", "text"]
 

@@ -20,9 +20,9 @@ from IPython.display import display
 from tqdm import tqdm
 
 from ordlib import plots
-from ordlib._plumbing import parallel, project
+from ordlib._plumbing import parallel, project, spreadsheet
 from ordlib._plumbing.text import as_list
-from ordlib.notebook import parameters, prose, spreadsheet, store, verdicts
+from ordlib.notebook import parameters, prose, store
 from ordlib.notes import Note
 from ordlib.plots.style import plain_log_labels
 
@@ -52,7 +52,7 @@ def start(name: str, *, svg: bool = False) -> "Run":
     if shell is not None:
         shell.set_custom_exc((ValueError, OSError), _show_briefly)
         _settle_parameters(name, shell.user_ns)
-    verdicts.found.clear()
+    prose.verdicts.clear()
     plots.use_style()
     pd.set_option("display.html.use_mathjax", False)
     pd.set_option("display.max_rows", 120)
@@ -202,13 +202,14 @@ class Run:
             warnings.filterwarnings("always", _MISSING_GLYPH)
             figure.savefig(file)
         figure.set_layout_engine("none")  # Saving has laid it out, which is slow.
-        picture = io.BytesIO(file.read_bytes())
+        picture = io.BytesIO()
         if self.reproducing:  # A tracked notebook holds a smaller copy.
-            figure.savefig(picture := io.BytesIO(), dpi="figure")
+            figure.savefig(picture, dpi="figure")
         elif self.vectors:
             figure.savefig(folder / f"{name}.svg")
         details = {"alt": alt or name.replace("_", " "), "width": round(figure.bbox.width)}
-        shown = {"image/png": b64encode(picture.getvalue()).decode(), "text/plain": repr(figure)}
+        png = picture.getvalue() or file.read_bytes()
+        shown = {"image/png": b64encode(png).decode(), "text/plain": repr(figure)}
         display(shown, metadata={"image/png": details}, raw=True)
         plt.close(figure)
         for warning in raised:

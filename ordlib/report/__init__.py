@@ -1,15 +1,13 @@
 """The users' reports, as functions of results.
 
 `answer`, `limits`, `methods` and `save` are those of a study, as in ``00_run_a_study``. The modules
-`grading`, `evidence` and `panel` have their like for notebooks 11, 13 and 15. Each refuses
+`grading`, `validation` and `panel` have their like for notebooks 11, 13 and 15. Each refuses
 results of different cohorts. Python decides what is said, and ``templates`` only words it.
 """
 
-from ordlib.report import evidence, grading, panel, validation
 from ordlib.report.cohorts import by_grade, reading, sample_checks
 from ordlib.report.effort import announce, effort
-from ordlib.report.models import decisions
-from ordlib.report.study import answer, focus, limits, methods, save
+from ordlib.report.study import answer, decisions, focus, limits, methods, save
 from ordlib.report.tables import classifiers, table
 from ordlib.report.words import MEASURES
 
@@ -21,15 +19,11 @@ __all__ = [
     "classifiers",
     "decisions",
     "effort",
-    "evidence",
     "focus",
-    "grading",
     "limits",
     "methods",
-    "panel",
     "reading",
     "sample_checks",
     "save",
     "table",
-    "validation",
 ]

@@ -3,9 +3,8 @@
 They import `Report` and this module, as ``readings``, from `ordlib.notebook`. Nothing else does.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,7 +15,9 @@ from IPython.display import display
 import ordlib
 from ordlib import datasets, report
 from ordlib import genes as gene_names
-from ordlib.notebook import Run, spreadsheet, start
+from ordlib._plumbing import spreadsheet
+from ordlib.model import Evidence, Validation
+from ordlib.notebook import Run, start
 from ordlib.report import grading, panel, validation
 from ordlib.report.study import overview
 from ordlib.report.words import Markdown
@@ -40,7 +41,7 @@ class Report(Run):
     def __init__(self, name: str) -> None:
         self._variables = get_ipython().user_ns
         self._steps = 0
-        self._results: dict[str, Any] = {}
+        self._parts: dict[str, Any] = {}
         start(name)
         super().__init__(name)
         self.vectors = True
@@ -48,7 +49,7 @@ class Report(Run):
     @contextmanager
     def step(self, number: int) -> Iterator[None]:
         """Do step 1, 2, ... of the work, if those before it stand."""
-        self._results = {}
+        self._parts = {}
         self._steps = min(self._steps, number - 1)
         _require(self._steps == number - 1)
         yield
@@ -81,39 +82,26 @@ class Report(Run):
         return datasets.load(self._variables["cohort"], **options)
 
     def finish(self, *names: str) -> None:
-        """End the work, and keep the notebook's variables of these names for the report."""
-        self._results = {name: self._variables.get(name) for name in (*names, "studies", "draws")}
-        reference = self._variables.get("reference")
-        # Without a reference, a validation adapts on its own cohort, and a grading does not adapt.
-        own = reference == self._variables["expression"] if reference else "check" in names
-        self._results["own_reference"] = own
+        """End the work, and write the report's parts from the notebook's variables."""
+        write = {"00": _of_study, "11": _of_grading, "13": _of_validation, "15": _of_panel}
+        self._parts = write[self.name[:2]](self, SimpleNamespace(**self._variables))
 
     def say(self, block: str) -> None:
         """Show a part of the report. Those that only explained another show nothing."""
-        _require(bool(self._results))
-        part = self._parts().get(block)
-        if part:
-            display(part())
+        _require(bool(self._parts))
+        if self._parts.get(block):
+            display(self._parts[block])
 
     def save(self, files: dict[str, Any], tables: dict[str, Any], texts: list[str]) -> None:
         """Write what today's notebook does, and then the tables and other files that are given."""
-        _require(bool(self._results))
-        self._parts()["save"]()
+        _require(bool(self._parts))
+        self._parts["save"]()
         for name, table in tables.items():
             if table is not None:
                 spreadsheet.write_table(table, self.folder / f"{name}.csv")
         for name, result in files.items():
-            if not Path(self.folder, name).exists():
+            if not (self.folder / name).exists():
                 result.save(self.folder / name)
-
-    def _parts(self) -> dict[str, Callable[[], Any]]:
-        parts: dict[str, Any] = {
-            "00": _of_study,
-            "11": _of_grading,
-            "13": _of_validation,
-            "15": _of_panel,
-        }
-        return parts[self.name[:2]](self, **self._results)
 
 
 def train(cohort: ordlib.Cohort, classifier: str, coverage: float, **options: Any) -> ordlib.Model:
@@ -130,7 +118,8 @@ def samples(cohort: ordlib.Cohort, model: ordlib.Model | None = None) -> SimpleN
 
 def comparison(study: ordlib.Study, model: ordlib.Model, measure: str) -> SimpleNamespace:
     """Gather the tables of a study that the notebooks draw and save."""
-    board, focus = study.leaderboard(measure), report.focus(model, study, measure)
+    board = study.leaderboard(measure)
+    focus = report.focus(model, study, measure)
     return SimpleNamespace(
         measure=measure,
         evidence=chance_measure(measure),
@@ -164,72 +153,68 @@ def _require(ready: bool) -> None:
         raise ValueError("A cell above has failed or has not run. Mend it, and run all cells.")
 
 
-def _of_check(data: Any, model: Any, check: Any) -> dict[str, Callable[[], Any]]:
+def _of_check(data: ordlib.Cohort, model: ordlib.Model, check: Validation) -> dict[str, Any]:
     return {
-        "samples": lambda: report.table(report.by_grade(data), digits=".4g"),
-        "mistakes": lambda: report.table(check.scores.drop(["r_int", "balanced_m_cd"])),
-        "cutoffs": lambda: report.table(check.cutoffs, grade="Grade or higher"),
-        "grey_zone": lambda: report.decisions(model, check),
-        "abstaining": lambda: report.table(check.by_grade),
-        "record": lambda: report.reading(data),
+        "samples": report.table(report.by_grade(data), digits=".4g"),
+        "mistakes": report.table(check.scores.drop(["r_int", "balanced_m_cd"])),
+        "cutoffs": report.table(check.cutoffs, grade="Grade or higher"),
+        "grey_zone": report.decisions(model, check),
+        "abstaining": report.table(check.by_grade),
+        "record": report.reading(data),
     }
 
 
-def _of_study(run: Run, data: Any, model: Any, study: Any, field: Any, **rest: Any) -> Any:
-    results = data, model, study, field.measure, rest["shuffles"]
-    return _of_check(data, model, model.cross_validation) | {
-        "answer": lambda: report.answer(*results),
-        "limits": lambda: report.limits(data, model),
-        "methods": lambda: report.methods(*results),
+def _of_study(run: Run, old: Any) -> dict[str, Any]:
+    results = old.data, old.model, old.study, old.field.measure, old.shuffles
+    return _of_check(old.data, old.model, old.model.cross_validation) | {
+        "answer": report.answer(*results),
+        "limits": report.limits(old.data, old.model),
+        "methods": report.methods(*results),
         "save": lambda: report.save(run, *results),
-        "genes": lambda: report.table(rest["signature"].drop(columns="name").head(12)),
-        "key": lambda: report.table(report.classifiers(study.settings["classifiers"])),
-        "every_score": lambda: report.table(field.summary),
-        "tests": lambda: report.table(field.tests.query("p_holm < 0.05")),
+        "genes": report.table(old.signature.drop(columns="name").head(12)),
+        "key": report.table(report.classifiers(old.study.settings["classifiers"])),
+        "every_score": report.table(old.field.summary),
+        "tests": report.table(old.field.tests.query("p_holm < 0.05")),
     }
 
 
-def _of_grading(run: Run, grader: Any, calls: Any, own_reference: bool, **_: Any) -> Any:
+def _of_grading(run: Run, old: Any) -> dict[str, Any]:
+    own = bool(old.reference) and old.reference == old.expression
     return {
-        "answer": lambda: grading.answer(grader, calls),
-        "limits": lambda: grading.limits(grader),
-        "methods": lambda: grading.methods(grader, calls, own_reference=own_reference),
-        "save": lambda: grading.save(run, grader, calls, own_reference=own_reference),
-        "the_calls": lambda: report.table(grading.readable(calls)),
-        "the_model": lambda: report.table(pd.DataFrame([grader.out_of_fold])),
+        "answer": grading.answer(old.grader, old.calls),
+        "limits": grading.limits(old.grader),
+        "methods": grading.methods(old.grader, old.calls, own_reference=own),
+        "save": lambda: grading.save(run, old.grader, old.calls, own_reference=own),
+        "the_calls": report.table(grading.readable(old.calls)),
+        "the_model": report.table(pd.DataFrame([old.grader.out_of_fold])),
     }
 
 
-def _of_validation(
-    run: Run, data: Any, grader: Any, check: Any, own_reference: bool, **_: Any
-) -> Any:
-    results = data, grader, check
-    return _of_check(*results) | {
-        "answer": lambda: validation.answer(*results),
-        "limits": lambda: validation.limits(*results),
-        "methods": lambda: validation.methods(*results, own_reference=own_reference),
-        "save": lambda: validation.save(run, *results, own_reference=own_reference),
-        "dated": lambda: Markdown("" if data.source else "**The laboratory is simulated.**"),
-        "the_scores": lambda: report.table(check.summary, value="Here"),
+def _of_validation(run: Run, old: Any) -> dict[str, Any]:
+    own = not old.reference or old.reference == old.expression
+    evidence = Evidence.of({"here": old.check}, {"here": old.data}, models={"here": old.grader})
+    return _of_check(old.data, old.grader, old.check) | {
+        "answer": validation.answer(old.data, evidence),
+        "limits": validation.limits(old.data, evidence),
+        "methods": validation.methods(old.data, old.original, evidence, own_reference=own),
+        "save": lambda: validation.save(run, old.data, old.original, evidence, own_reference=own),
+        "dated": Markdown("" if old.data.source else "**The laboratory is simulated.**"),
+        "the_scores": report.table(old.check.summary, value="Here"),
     }
 
 
-def _of_panel(run: Run, data: Any, model: Any, added: Any, draws: Any, **rest: Any) -> Any:
-    results = data, model, rest["studies"], rest["everything"], added
-    parts = _of_check(data, model, model.cross_validation) | {
-        "answer": lambda: panel.answer(*results),
-        "limits": lambda: report.limits(data, model),
-        "methods": lambda: panel.methods(*results, draws),
-        "save": lambda: panel.save(run, *results, draws),
-        "sizes": lambda: report.table(
-            rest["by_size"][["mean", "lower", "upper"]].rename_axis("genes")
-        ),
-        "the_formula": lambda: panel.formula(model),
-        "example": lambda: panel.example(data, model),
-        "genes": lambda: report.table(rest["signature"].drop(columns="name").head(15)),
-        "cutoffs": lambda: report.table(rest["study"].cutoffs(), grade="Grade or higher"),
-        "learning": lambda: report.table(rest["curve"]),
+def _of_panel(run: Run, old: Any) -> dict[str, Any]:
+    results = old.data, old.model, old.studies, old.everything, old.added
+    return _of_check(old.data, old.model, old.model.cross_validation) | {
+        "answer": panel.answer(*results),
+        "limits": report.limits(old.data, old.model),
+        "methods": panel.methods(*results, old.draws),
+        "save": lambda: panel.save(run, *results, old.draws),
+        "sizes": report.table(old.by_size[["mean", "lower", "upper"]].rename_axis("genes")),
+        "the_formula": panel.formula(old.model),
+        "example": panel.example(old.data, old.model),
+        "genes": report.table(old.signature.drop(columns="name").head(15)),
+        "cutoffs": report.table(old.study.cutoffs(), grade="Grade or higher"),
+        "added_value": None if old.added is None else report.table(old.added, digits=3),
+        "learning": report.table(old.curve),
     }
-    return (
-        parts if added is None else parts | {"added_value": lambda: report.table(added, digits=3)}
-    )

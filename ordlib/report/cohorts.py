@@ -1,18 +1,16 @@
 """What a report says of a cohort, and the check that its results are all of that cohort."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
-from ordlib import notes
 from ordlib.cohort import Cohort, quality
-from ordlib.model.validation import Validation
+from ordlib.model import Validation
+from ordlib.notebook.prose import joined
 from ordlib.notes import Note
-from ordlib.report import words
-from ordlib.report.words import Markdown
+from ordlib.report.words import SAMPLE_CHECKS, Markdown, render
 
-#: The codes of `Cohort.quality`'s findings, which a report gives before any score.
-SAMPLE_CHECKS = {"outliers", "duplicates", "shared-patients", "shared-ids"}
 _MOST_LEVELS = 6
 
 
@@ -22,11 +20,11 @@ def by_grade(cohort: Cohort) -> pd.DataFrame:
     The rows are the samples, the patients, the batches, age and sex, and up to five columns of
     the sheet that go with the grade. A column of many numbers is given by its median.
     """
-    labels, confounders = cohort.labels, cohort.confounders()
+    labels = cohort.labels
     rows = {"Samples": labels.value_counts(sort=False)}
     if cohort.groups is not None:
         rows["Patients"] = cohort.groups.groupby(labels, observed=False).nunique()
-    telling = confounders.index[~confounders["restates"]][:5]
+    telling = cohort.confounders().query("not restates").index[:5]
     columns = [] if cohort.batches is None else [cohort.batches]
     columns += [cells for name, cells in cohort.sheet.items() if name in telling]
     columns += [cohort.sheet[name] for name in age_and_sex(cohort)]
@@ -36,8 +34,8 @@ def by_grade(cohort: Cohort) -> pd.DataFrame:
             rows |= {f"{cells.name}: {level}": row for level, row in counts.head(12).iterrows()}
         elif cells.dtype.kind in "fiu":
             rows[f"{cells.name}, median"] = cells.groupby(labels, observed=False).median()
-    values = [row.to_numpy(float) for row in rows.values()]
-    return pd.DataFrame(values, pd.Index(list(rows), name=labels.name), cohort.classes)
+    table = pd.DataFrame([row.to_numpy(float) for row in rows.values()], rows, cohort.classes)
+    return table.rename_axis(index=labels.name, columns="grade")
 
 
 def age_and_sex(cohort: Cohort) -> list[str]:
@@ -54,60 +52,53 @@ def patients(cohort: Cohort) -> pd.Series:
 def sample_checks(cohort: Cohort) -> Markdown:
     """Say which samples are outliers or near-duplicates, or that none is."""
     few_genes = cohort.expression.shape[1] < quality.FEWEST_GENES
-    found = suspect_samples(cohort)
-    return words.render("shared", "sample_checks", found=found, few_genes=few_genes)
+    return render("shared", "sample_checks", notes=cohort.notes, few_genes=few_genes)
 
 
 def reading(cohort: Cohort) -> Markdown:
     """Say how the files were read, where each spelling of a grade went, and who was left out."""
-    return words.render("shared", "reading", cohort=cohort)
+    return render("shared", "reading", cohort=cohort)
 
 
-def suspect_samples(cohort: Cohort) -> list[Note]:
-    """Return the cohort's notes on outliers and near-duplicates."""
-    return [note for note in cohort.notes if note.code in SAMPLE_CHECKS]
+def limits(cohort: Cohort, check: Validation, trained: bool) -> Markdown:
+    """List the limits of any report on a cohort. `check` holds the model's scores there."""
+    table = cohort.confounders()
+    return render(
+        "shared",
+        "limits",
+        cohort=cohort,
+        trained=trained,
+        sizes=check.by_grade.query("samples > 0")["samples"],
+        restating=table.index[table["restates"]].tolist(),
+        confounders=table[~table["restates"]].reset_index().to_dict("records"),
+        kappa=check.scores.loc["quadratic_kappa", "value"],
+        n_tested=cohort.associations()["p"].count(),
+    )
 
 
-def cautions(cohort: Cohort, check: Validation) -> list[Note]:
-    """Return the cohort's other hazards, and the columns of its sheet that may pass for the grade.
+def hazards(notes: Iterable[Note]) -> list[Note]:
+    """Return the hazards, but for the sample checks, which a report gives before any score."""
+    return [note for note in notes if note.hazard and note.code not in SAMPLE_CHECKS]
 
-    `check` holds the model's scores on this cohort, against which each column is set.
-    """
-    found = [note for note in notes.cautions(cohort.notes) if note.code not in SAMPLE_CHECKS]
+
+def confounding(cohort: Cohort, check: Validation) -> list[Note]:
+    """Name the sheet's columns that may pass for the grade, or do as well as the model did."""
     table = cohort.confounders()
     others = table[~table["restates"]]
     as_good = others[others["kappa"] >= check.scores.loc["quadratic_kappa", "value"] - 0.05]
+    columns = {
+        "restates-grade": table.index[table["restates"]],
+        "confounders": others.index,
+        "confounder-as-good": as_good.index,
+    }
     sentences = {
-        "restates-grade": (
-            table[table["restates"]],
-            "The grade can be read off {} in the sample sheet. That is harmless only if it is "
-            "another name for the grade.",
-        ),
-        "confounders": (others, "The grade also goes with {} in the sample sheet. See the limits."),
-        "confounder-as-good": (
-            as_good,
-            "The genes tell the grade little or no better than {} alone.",
-        ),
+        "restates-grade": "The grade can be read off {} in the sample sheet. That is harmless only "
+        "if it is another name for the grade.",
+        "confounders": "The grade also goes with {} in the sample sheet. See the limits.",
+        "confounder-as-good": "The genes tell the grade little or no better than {} alone.",
     }
-    for code, (columns, sentence) in sentences.items():
-        if len(columns):
-            named = words.joined(columns.index, "“{}”")
-            found.append(Note(sentence.format(named), code, hazard=True))
-    return found
-
-
-def limits(cohort: Cohort, check: Validation, trained: bool) -> dict[str, Any]:
-    """Return the facts for the limits that any report on a cohort has."""
-    table, sizes = cohort.confounders(), check.by_grade["samples"]
-    return {
-        "cohort": cohort,
-        "trained": trained,
-        "sizes": sizes[sizes > 0],
-        "restating": table.index[table["restates"]].tolist(),
-        "confounders": table[~table["restates"]].reset_index().to_dict("records"),
-        "kappa": check.scores.loc["quadratic_kappa", "value"],
-        "n_tested": int(cohort.associations()["p"].notna().sum()),
-    }
+    named = {code: joined(names, "“{}”") for code, names in columns.items() if len(names)}
+    return [Note(sentences[code].format(named[code]), code, hazard=True) for code in named]
 
 
 def require_same(cohort: Cohort, **fingerprints: Any) -> None:

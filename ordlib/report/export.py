@@ -1,14 +1,14 @@
 """The files that every users' notebook leaves in its folder."""
 
+import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ordlib._plumbing import archive
-from ordlib.model.validation import Validation
-from ordlib.notebook import Run
+from ordlib.model import Validation
+from ordlib.notebook.run import Run
 from ordlib.notes import Note
 from ordlib.report.words import Markdown
 
@@ -29,14 +29,12 @@ def write(
             (run.folder / name).write_text(result.plain() + "\n", "utf-8")
         elif result is not None:
             result.save(run.folder / name)
-    record = {
-        "notebook": run.name,
-        "verdict": _described(verdict),
-        **summary,
-        "notes": [_described(note) for note in dict.fromkeys([*notes, *run.notes])],
-        "versions": archive.versions(),
-    }
-    (run.folder / "summary.json").write_text(archive.to_json(_finite(record)) + "\n", "utf-8")
+    record = {"notebook": run.name, "verdict": _described(verdict), **summary}
+    record["notes"] = [_described(note) for note in dict.fromkeys([*notes, *run.notes])]
+    record["versions"] = archive.versions()
+    # Strict JSON has neither NaN nor infinity.
+    finite = json.loads(archive.to_json(record), parse_constant=lambda _: None)
+    (run.folder / "summary.json").write_text(archive.to_json(finite) + "\n", "utf-8")
     print("Saved in", "/".join(run.folder.parts[-2:]))
 
 
@@ -48,12 +46,3 @@ def figures(check: Validation) -> dict[str, Any]:
 
 def _described(note: Note) -> dict[str, Any]:
     return {"code": note.code, "hazard": note.hazard, "text": str(note)}
-
-
-def _finite(value: Any) -> Any:
-    """Replace NaN and infinity, which JSON does not have, by None."""
-    if isinstance(value, dict):
-        return {str(name): _finite(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not np.isfinite(value) else value

@@ -1,4 +1,7 @@
-"""The report on a small panel of genes, and the steps that only its notebook takes."""
+"""The report on a small panel of genes, and the steps that only its notebook takes.
+
+Users' copies of that notebook call those steps from here, as ``ordlib.notebook.panels``.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,12 +13,17 @@ from ordlib._plumbing import parallel
 from ordlib._plumbing.text import as_list
 from ordlib.cohort import Cohort, sheet
 from ordlib.model import Formula, Model
-from ordlib.notebook import Run
+from ordlib.notebook.prose import joined
+from ordlib.notebook.run import Run
 from ordlib.notes import Note
 from ordlib.protocol import compare
-from ordlib.report import cohorts, export, models, words
-from ordlib.report.words import Markdown
+from ordlib.report import cohorts, export
+from ordlib.report.study import cautions, cross_validation, judged, unusual_costs, verdict
+from ordlib.report.words import Markdown, paragraph, render
 from ordlib.study import Study
+
+Panels = Mapping[int, Study]
+Table = pd.DataFrame | None
 
 _FEWEST_OF_A_GRADE = 3
 
@@ -39,7 +47,8 @@ def learning_curve(
     """Cross-validate on random shares of each grade's patients, and on all: a row for each draw."""
     if not all(0 < share <= 1 for share in shares):
         raise ValueError(f"shares must be between 0 and 1, not {shares}.")
-    patients, rows = cohorts.patients(cohort), []
+    patients = cohorts.patients(cohort)
+    rows = []
     for repeat in parallel.progress_bar(range(repeats), desc="Learning curve"):
         random = np.random.default_rng([seed, repeat])
         grades = [random.permutation(ids.unique()) for _, ids in patients.groupby(cohort.codes)]
@@ -52,22 +61,10 @@ def learning_curve(
     return pd.DataFrame(rows, columns=["share", "repeat", "samples", "amae"])
 
 
-def by_size(panels: Mapping[Any, Study]) -> pd.DataFrame:
-    """Return the average miss of each size of panel, with its 95% interval."""
-    summaries = {size: study.summary("amae") for size, study in panels.items()}
-    return pd.concat(summaries).droplevel(1).rename_axis("genes")
-
-
-def by_share(draws: pd.DataFrame) -> pd.DataFrame:
-    """Average a `learning_curve`: the ``samples``, their ``miss``, and its standard ``error``."""
-    columns = {"samples": ("samples", "mean"), "miss": ("amae", "mean"), "error": ("amae", "sem")}
-    return draws.groupby("share").agg(**columns)
-
-
 def formula(model: Model) -> Markdown:
     """Write the panel out for a calculator. Of several batches, it is the first one's formula."""
-    batch, first = next(iter(formulas(model).items()))
-    return words.render("panel", "formula", formula=first, batch=batch)
+    batch = next(iter(model.batches), None)
+    return render("panel", "formula", formula=model.formula(batch=batch), batch=batch)
 
 
 def example(cohort: Cohort, model: Model) -> Markdown:
@@ -75,9 +72,9 @@ def example(cohort: Cohort, model: Model) -> Markdown:
     cohorts.require_same(cohort, model=model.settings["fingerprint"])
     if not model.genes:
         return Markdown("There is nothing to work out.")
-    batch, first = next(iter(formulas(model).items()))
-    worked = worked_example(first, cohort, batch)
-    return words.render("panel", "example", formula=first, worked=worked)
+    batch = next(iter(model.batches), None)
+    first = model.formula(batch=batch)
+    return render("panel", "example", formula=first, worked=worked_example(first, cohort, batch))
 
 
 def worked_example(formula: Formula, cohort: Cohort, batch: str | None) -> Any:
@@ -88,15 +85,8 @@ def worked_example(formula: Formula, cohort: Cohort, batch: str | None) -> Any:
     return formula.worked(highest.median().fillna(formula.bounds.mean(axis=1)))
 
 
-def formulas(model: Model) -> dict[str | None, Formula]:
-    """Return the model's formula for each of its batches, or for None if it has none."""
-    if not model.batches:
-        return {None: model.formula()}
-    return {name: model.formula(batch=name) for name in model.batches}
-
-
 def formula_tables(formulas: Mapping[str | None, Formula]) -> dict[str, pd.DataFrame]:
-    """Return the weights, and the thresholds with the limits for ruling out and in, in full."""
+    """Return the weights and the thresholds of each batch's formula; None stands for no batch."""
     names = [None if None in formulas else "batch"]
     tables = {
         "formula": [one.table for one in formulas.values()],
@@ -109,11 +99,7 @@ def formula_tables(formulas: Mapping[str | None, Formula]) -> dict[str, pd.DataF
 
 
 def answer(
-    cohort: Cohort,
-    model: Model,
-    panels: Mapping[int, Study],
-    all_genes: Study,
-    added: pd.DataFrame | None = None,
+    cohort: Cohort, model: Model, panels: Panels, all_genes: Study, added: Table = None
 ) -> Markdown:
     """Say whether a few genes do the job, and what to beware of.
 
@@ -129,106 +115,76 @@ def answer(
         What `ordlib.added_value` gave.
     """
     study = _own_study(cohort, model, panels, all_genes, added)
-    model = models.judged(model, study, "amae")
-    return words.render(
+    model = judged(model, study, "amae")
+    return render(
         "panel",
         "answer",
         cohort=cohort,
-        suspects=cohorts.suspect_samples(cohort),
-        verdict=models.verdict(model),
+        verdict=verdict(model),
         model=model,
         misses=[one.summary("amae")["mean"].item() for one in (study, all_genes)],
-        gain=gain(added),
+        gain=_gain(added),
         cautions=_cautions(cohort, model, study, all_genes),
     )
 
 
-def gain(added: pd.DataFrame | None) -> Note | None:
-    """Conclude on `ordlib.added_value`, with the code ``genes-add`` or ``no-clear-gain``."""
-    if added is None:
-        return None
-    columns = words.joined(cohorts.settings_of(added).get("columns", ["the clinical columns"]))
-    rows = added.set_index("model") if "model" in added else added
-    if rows.loc["gain", "low"] > 0:
-        return Note(f"The genes clearly add to {columns}.", "genes-add")
-    return Note(f"The genes do not clearly add to {columns}.", "no-clear-gain")
-
-
 def methods(
-    cohort: Cohort,
-    model: Model,
-    panels: Mapping[int, Study],
-    all_genes: Study,
-    added: pd.DataFrame | None = None,
-    draws: pd.DataFrame | None = None,
+    cohort: Cohort, model: Model, panels: Panels, all_genes: Study, added: Table, draws: Table
 ) -> Markdown:
     """Describe what was run, for a paper. `draws` is a `learning_curve`; see `answer`."""
     study = _own_study(cohort, model, panels, all_genes, added)
     cohorts.require_same(cohort, learning_curve=cohorts.settings_of(draws).get("fingerprint"))
-    paragraph = words.render(
+    return paragraph(
         "panel",
-        "paragraph",
         cohort=cohort,
         model=model,
         study=study,
         sizes=list(panels),
         genes_given=all_genes.fingerprint != study.fingerprint,
-        costs=models.unusual_costs(study),
+        costs=unusual_costs(study),
         added=None if added is None else cohorts.settings_of(added),
         n_draws=0 if draws is None else draws["repeat"].nunique(),
     )
-    return words.with_references(paragraph)
 
 
 def save(
     run: Run,
     cohort: Cohort,
     model: Model,
-    panels: Mapping[int, Study],
+    panels: Panels,
     all_genes: Study,
-    added: pd.DataFrame | None = None,
-    draws: pd.DataFrame | None = None,
+    added: Table = None,
+    draws: Table = None,
 ) -> None:
-    """Write the model, its formula, the tables, the methods and ``summary.json`` to a run's folder.
+    """Write the model, its formula, the methods and ``summary.json`` to a run's folder.
 
     If the study doubts the model, the saved copy says so. The arguments are those of `methods`.
     """
-    paragraph = methods(cohort, model, panels, all_genes, added, draws)
     study = _own_study(cohort, model, panels, all_genes, added)
-    model = models.judged(model, study, "amae")
-    tables = formula_tables(formulas(model))
-    sheet = {"cohort": cohort, "model": model, "parts": [formula(model), example(cohort, model)]}
+    model = judged(model, study, "amae")
+    tables = formula_tables({name: model.formula(batch=name) for name in model.batches or [None]})
+    parts = [formula(model), example(cohort, model)]
     files = {
         "final.model": model,
         "formula.csv": tables["formula"],
         "thresholds.csv": tables["thresholds"],
-        "formula_sheet.txt": words.render("panel", "formula_sheet", **sheet),
-        "cutoffs.csv": study.cutoffs(),
-        "scores.csv": study.scores(),
-        "sizes.csv": by_size(panels),
-        "learning.csv": None if draws is None else by_share(draws),
-        "added_value.csv": added,
-        "signature.csv": study.signature(),
-        "left_out.csv": cohort.left_out,
-        "methods.txt": paragraph,
+        "formula_sheet.txt": render("panel", "sheet", cohort=cohort, model=model, parts=parts),
+        "methods.txt": methods(cohort, model, panels, all_genes, added, draws),
     }
-    notes = [*cohort.notes, *model.notes, *_cautions(cohort, model, study, all_genes), gain(added)]
-    figures = export.figures(models.cross_validation(model)) | {"genes": len(model.genes)}
-    export.write(run, files, models.verdict(model), filter(None, notes), figures=figures)
+    notes = cohort.notes + model.notes + _cautions(cohort, model, study, all_genes) + _gain(added)
+    figures = export.figures(cross_validation(model)) | {"genes": len(model.genes)}
+    export.write(run, files, verdict(model), notes, figures=figures)
 
 
 def _own_study(
-    cohort: Cohort, model: Model, panels: Mapping[int, Study], all_genes: Study, added: Any
+    cohort: Cohort, model: Model, panels: Panels, all_genes: Study, added: Table
 ) -> Study:
     """Return the study of the model's size, if all the results belong together."""
-    cohorts.require_same(
-        cohort,
-        model=model.settings["fingerprint"],
-        added_value=cohorts.settings_of(added).get("fingerprint"),
-    )
-    studies = [*panels.values()]
+    fingerprint = model.settings["fingerprint"]
+    of_added = cohorts.settings_of(added).get("fingerprint")
+    cohorts.require_same(cohort, model=fingerprint, added_value=of_added)
     same_samples = all_genes.samples == cohort.labels.index.tolist()
-    if not same_samples or any(one.fingerprint != model.settings["fingerprint"] for one in studies):
+    if not same_samples or any(study.fingerprint != fingerprint for study in panels.values()):
         raise cohorts.mixed("comparison")
     size = model.settings["max_features"] or 10
     if size not in panels:
@@ -236,8 +192,19 @@ def _own_study(
     return panels[size]
 
 
+def _gain(added: Table) -> list[Note]:
+    """Conclude on `ordlib.added_value`, with the code ``genes-add`` or ``no-clear-gain``."""
+    if added is None:
+        return []
+    columns = joined(cohorts.settings_of(added).get("columns", ["the clinical columns"]))
+    rows = added.set_index("model") if "model" in added else added
+    if rows.loc["gain", "low"] > 0:
+        return [Note(f"The genes clearly add to {columns}.", "genes-add")]
+    return [Note(f"The genes do not clearly add to {columns}.", "no-clear-gain")]
+
+
 def _cautions(cohort: Cohort, model: Model, study: Study, all_genes: Study) -> list[Note]:
-    found = models.cautions(cohort, model, study)
+    found = cautions(cohort, model, study)
     if all_genes.fingerprint != study.fingerprint:
         sentence = (
             "The genes to choose from were given. If they were found on these same samples, "

@@ -50,7 +50,8 @@ def table(
     Parameters
     ----------
     frame : DataFrame
-        A named index is shown as the first columns.
+        A named index is shown as the first columns. If the axis of the columns has a name too, they
+        are shown as they are.
     digits : int or str
         The decimals of each number, or a format such as ``".4g"``.
     percent : list of str
@@ -65,7 +66,9 @@ def table(
     True
     """
     frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
-    names, shares = [str(name) for name in frame], SHARES | set(percent)
+    # Under a name of their own, the columns are users' words, such as the grades "low" and "high".
+    names = ["" if frame.columns.name else str(name) for name in frame]
+    shares = SHARES | set(percent)
     intervals = _intervals(names)
     bounds = [place for pair in intervals.values() for place in pair]
     shown = [place for place in range(len(names)) if place not in bounds]
@@ -94,10 +97,10 @@ def table(
         span = f"{low.rstrip('%')}\N{EN DASH}{high}" if unsigned else f"{low} to {high}"
         return f"{estimate}<br><small>{span}</small>"
 
-    titles = [escape(headings.get(names[place]) or _heading(names[place])) for place in shown]
+    titles = [headings.get(names[at]) or _heading(names[at]) or frame.columns[at] for at in shown]
     rows = frame.itertuples(index=False, name=None)
     body = "\n".join(line("td", [cell(row, place) for place in shown]) for row in rows)
-    head = f"<thead>{line('th', titles)}</thead>"
+    head = f"<thead>{line('th', map(escape, titles))}</thead>"
     return HTML(f'<table class="{_CLASSES}">\n{head}\n<tbody>\n{body}\n</tbody></table>')
 
 

@@ -1,24 +1,31 @@
-"""The report on a validation: a cohort, a model from elsewhere, and what `Model.evaluate` gave."""
+"""The report on `ordlib.validate`'s evidence, from one cohort or several.
 
+`data` is the Cohort, or the cohorts by name. It includes any samples whose grades adapted the
+model, while the evidence is of the others.
+"""
+
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from ordlib import notes
-from ordlib._plumbing import archive
 from ordlib._plumbing.text import as_list, listing
 from ordlib.cohort import Cohort
-from ordlib.model import Evidence, Model
-from ordlib.model.validation import Validation
-from ordlib.notebook import Run
-from ordlib.notes import Note
-from ordlib.report import cohorts, export, words
-from ordlib.report.words import Markdown
+from ordlib.model import Evidence, Model, Validation
+from ordlib.notebook.run import Run
+from ordlib.notes import Note, codes
+from ordlib.report import cohorts, export
+from ordlib.report.words import Markdown, paragraph, render
+
+Cohorts = Mapping[str, Cohort]
 
 
 def labelled_samples(cohort: Cohort, given: Any, seed: int) -> np.ndarray:
     """Mark so many samples at random, or those with these ids, and all others of their patients."""
-    ids, names = cohort.labels.index, [str(name) for name in as_list(given)]
+    ids = cohort.labels.index
+    names = [str(name) for name in as_list(given)]
     if len(names) == 1 and names[0].isdigit():
         names = np.random.default_rng(seed).permutation(ids)[: int(names[0])].tolist()
     unknown = [name for name in names if name not in ids]
@@ -31,137 +38,131 @@ def labelled_samples(cohort: Cohort, given: Any, seed: int) -> np.ndarray:
     return marked
 
 
-def answer(
-    cohort: Cohort, model: Model, check: Validation, evidence: Evidence | None = None
-) -> Markdown:
-    """Say whether the model holds in this cohort, and what to beware of.
-
-    `cohort` includes any samples whose grades adapted the model, and `check` is of the others.
-    The `evidence` adds what was found of rivals and outcome.
-    """
-    require_same(cohort, model, check)
-    return words.render(
-        "validation",
-        "answer",
-        cohort=cohort,
-        suspects=cohorts.suspect_samples(cohort),
-        model=model,
-        check=check,
-        findings=evidence.findings if evidence else [],
-        cautions=_cautions(cohort, model, check) + further_cautions(evidence),
-    )
+def answer(data: Cohort | Cohorts, evidence: Evidence) -> Markdown:
+    """Say whether the model holds, how it compares with rivals, and what it tells of outcome."""
+    named = _by_name(data, evidence)
+    cautions = _cautions(named, evidence)
+    template = "validations" if len(named) > 1 else "validation"
+    return render(template, "answer", cohorts=named, evidence=evidence, cautions=cautions)
 
 
-def limits(cohort: Cohort, model: Model, check: Validation) -> Markdown:
-    """Say what this validation cannot show."""
-    require_same(cohort, model, check)
-    mixes = [one.by_grade["samples"] for one in (check.home, check) if one is not None]
-    return words.render(
-        "validation",
-        "limits",
-        adapted=model.settings.get("adapted"),
-        mixes=[(sizes / sizes.sum()).tolist() for sizes in mixes],
-        facts=cohorts.limits(cohort, check, trained=False),
-    )
+def limits(data: Cohort | Cohorts, evidence: Evidence) -> Markdown:
+    """Say what this evidence cannot show."""
+    named = _by_name(data, evidence)
+    name, check = next(iter(evidence.validations.items()))
+    mixes = []  # The shares of the grades, which matter if they were assumed to be alike.
+    if "adapted-without-labels" in codes(evidence.notes):
+        checks = [("training", check.home), *evidence.validations.items()]
+        mixes = [(place, _shares(one)) for place, one in checks if one is not None]
+    if len(named) > 1:
+        return render("validations", "limits", mixes=mixes, evidence=evidence)
+    of_cohort = cohorts.limits(named[name], check, trained=False)
+    return render("validation", "limits", mixes=mixes, of_cohort=of_cohort)
 
 
 def methods(
-    cohort: Cohort,
-    model: Model,
-    check: Validation,
-    evidence: Evidence | None = None,
-    *,
-    own_reference: bool = False,
+    data: Cohort | Cohorts, model: Model, evidence: Evidence, *, own_reference: bool
 ) -> Markdown:
-    """Describe what was run, for a paper. With `own_reference`, it was adapted on this cohort."""
-    require_same(cohort, model, check)
-    paragraph = words.render(
-        "validation",
-        "paragraph",
-        cohort=cohort,
-        simulated=[note for note in cohort.notes if note.code == "simulated"],
-        model=model,
-        counts=check.counts,
-        n_labelled=_unscored(cohort, check),
-        own_reference=own_reference,
-        evidence=evidence,
-        versions=archive.versions(),
-    )
-    return words.with_references(paragraph)
+    """Describe what was run, for a paper.
+
+    `model` is the one that was given, before adapting. With `own_reference`, it was adapted on
+    the cohort's own samples.
+    """
+    named = _by_name(data, evidence)
+    if len(named) > 1:
+        return paragraph("validations", cohorts=named, evidence=evidence, original=model)
+    return paragraph("validation", cohorts=named, evidence=evidence, own_reference=own_reference)
 
 
 def save(
-    run: Run,
-    cohort: Cohort,
-    model: Model,
-    check: Validation,
-    evidence: Evidence | None = None,
-    *,
-    own_reference: bool = False,
+    run: Run, data: Cohort | Cohorts, model: Model, evidence: Evidence, *, own_reference: bool
 ) -> None:
-    """Write the tables, the methods, any adapted model and ``summary.json`` to a run's folder.
+    """Write the tables, the methods, any adapted models and ``summary.json`` to a run's folder.
 
-    A model that failed here is saved with that verdict, which every later report repeats.
+    A model that failed is saved with that verdict, which every later report repeats. The arguments
+    are those of `methods`.
     """
-    files = tables(cohort, check) | {
-        "methods.txt": methods(cohort, model, check, evidence, own_reference=own_reference),
-        "adapted.model": judged(model, check) if "adapted" in model.settings else None,
+    named = _by_name(data, evidence)
+    checks = evidence.validations
+    files = {
+        "evidence.csv": evidence.table,
+        "scores.csv": _stacked({name: check.scores for name, check in checks.items()}),
+        "calls.csv": _stacked({name: check.calls for name, check in checks.items()}),
+        "cutoffs.csv": _stacked({name: check.cutoffs for name, check in checks.items()}),
+        "left_out.csv": _stacked({name: cohort.left_out for name, cohort in named.items()}),
+        "methods.txt": methods(data, model, evidence, own_reference=own_reference),
     }
-    found = [*cohort.notes, *check.notes, *_cautions(cohort, model, check)]
-    if evidence:
-        files["evidence.csv"] = evidence.table
-        found += [*evidence.findings, *evidence.notes]
-    export.write(run, files, check.verdict, found, figures=export.figures(check))
+    for number, (name, adapted) in enumerate(evidence.models.items(), start=1):
+        if "adapted" in adapted.settings:
+            stem = re.sub(r"\W+", "_", name)[:40]
+            file = f"adapted_{number}_{stem}.model" if len(named) > 1 else "adapted.model"
+            files[file] = _judged(adapted, checks[name])
+    notes = evidence.findings + evidence.notes + _cautions(named, evidence)
+    figures = {name: export.figures(check) for name, check in checks.items()}
+    if len(named) > 1:
+        combined = evidence.table.loc["combined"].to_dict("index")
+        export.write(run, files, evidence.verdict, notes, figures=combined, cohorts=figures)
+    else:
+        (name,) = named
+        notes = named[name].notes + checks[name].notes + notes
+        export.write(run, files, evidence.verdict, notes, figures=figures[name])
 
 
-def tables(cohort: Cohort, check: Validation) -> dict[str, Any]:
-    """Return a validation's tables, by the names of their files."""
-    return {
-        "scores.csv": check.scores,
-        "calls.csv": check.calls,
-        "cutoffs.csv": check.cutoffs,
-        "left_out.csv": cohort.left_out,
-    }
+def _by_name(data: Cohort | Cohorts, evidence: Evidence) -> Cohorts:
+    """Return the cohorts under their names in the evidence, unless that is of other samples."""
+    names = list(evidence.validations)
+    named = {names[0]: data} if isinstance(data, Cohort) else data
+    if list(named) != names:
+        raise cohorts.mixed("validation")
+    for name, cohort in named.items():
+        check = evidence.validations[name]
+        labelled = evidence.models[name].settings.get("adapted", {}).get("labelled")
+        if not labelled or len(cohort.labels) <= check.counts["samples"]:
+            cohorts.require_same(cohort, validation=check.fingerprint)
+        elif check.calls is not None and not check.calls.index.isin(cohort.labels.index).all():
+            raise cohorts.mixed("validation")
+    return named
 
 
-def judged(model: Model, check: Validation) -> Model:
+def _cautions(named: Cohorts, evidence: Evidence) -> list[Note]:
+    """Return the cautions that hold for all cohorts, and then each cohort's own."""
+    model = next(iter(evidence.models.values()))
+    found = [note for note in model.notes if note.code == "confounded"]
+    found += cohorts.hazards(evidence.notes)
+    for name, cohort in named.items():
+        check = evidence.validations[name]
+        own = cohorts.confounding(cohort, check) + check.doubts
+        n_labelled = len(cohort.labels) - check.counts["samples"]
+        if n_labelled:
+            sentence = (
+                f"The grades of {n_labelled:,} of the samples went into adapting it, so only the "
+                f"other {check.counts['samples']:,} are scored."
+            )
+            own.insert(0, Note(sentence, "labelled-not-scored"))
+        if len(named) > 1:  # Their limits have no table of confounders to point to.
+            own = [note for note in own if note.code != "confounders"]
+            own = [Note(f"{name}: {note}", note.code, note.hazard) for note in own]
+        found += own
+    places = {name: place for place, name in enumerate(named, start=1)}
+    return sorted(found, key=lambda note: places.get(note.partition(": ")[0], 0))
+
+
+def _shares(check: Validation) -> list[float]:
+    sizes = check.by_grade["samples"]
+    return (sizes / sizes.sum()).tolist()
+
+
+def _stacked(tables: Mapping[str, Any]) -> Any:
+    """Return the cohorts' tables as one, with the cohort as a first column if there are several."""
+    if len(tables) == 1:
+        return next(iter(tables.values()))
+    table = pd.concat(tables, names=["cohort"])
+    return table if table.index.names[1] else table.droplevel(1)
+
+
+def _judged(model: Model, check: Validation) -> Model:
     """Return the model or, if it failed this validation, a copy that says so."""
     if check.verdict.code == "beats-chance":
         return model
     sentence = f"A validation of this model concluded: {check.verdict}"
     return model.with_notes(Note(sentence, "do-not-rely", hazard=True))
-
-
-def further_cautions(evidence: Evidence | None) -> list[Note]:
-    """Return the evidence's hazards, but for the sample checks, which come before any score."""
-    hazards = notes.cautions(evidence.notes if evidence else [])
-    return [note for note in hazards if note.code not in cohorts.SAMPLE_CHECKS]
-
-
-def _unscored(cohort: Cohort, check: Validation) -> int:
-    """Count the samples that were kept from the scores since their grades adapted the model."""
-    return len(cohort.labels) - check.counts["samples"]
-
-
-def require_same(cohort: Cohort, model: Model, check: Validation) -> None:
-    """Refuse a validation that is not of this cohort, less any samples that adapted the model."""
-    if not _unscored(cohort, check):
-        cohorts.require_same(cohort, validation=check.fingerprint)
-        return
-    adapted_on = model.settings.get("adapted", {}).get("labelled", 0)
-    known = check.calls is None or check.calls.index.isin(cohort.labels.index).all()
-    if _unscored(cohort, check) < 0 or not adapted_on or not known:
-        raise cohorts.mixed("validation")
-
-
-def _cautions(cohort: Cohort, model: Model, check: Validation) -> list[Note]:
-    hazards = [note for note in check.notes if note.hazard or note.code == "confounded"]
-    found = [*model.cautions, *hazards, *cohorts.cautions(cohort, check), *check.doubts]
-    n_labelled = _unscored(cohort, check)
-    if n_labelled:
-        sentence = (
-            f"The grades of {n_labelled:,} of the samples went into adapting it, so only the "
-            f"other {check.counts['samples']:,} are scored."
-        )
-        found.insert(0, Note(sentence, "labelled-not-scored"))
-    return found

@@ -1,7 +1,6 @@
 """The field's words for ordlib's names, and the templates that put results into sentences."""
 
 import re
-from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -9,8 +8,10 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup
 
+from ordlib._plumbing import archive
+from ordlib._plumbing.display import escaped
 from ordlib._plumbing.text import counted
-from ordlib.notebook.prose import text
+from ordlib.notebook.prose import joined
 
 #: Each label's name, and what it does.
 CLASSIFIERS = {
@@ -77,6 +78,8 @@ REFERENCES = {
     "Pfeiffer 2009": "Pfeiffer OP. Ordinal multi-class molecular classification. MSc thesis, "
     "TU Delft, 2009.",
 }
+#: The codes of `Cohort.quality`'s findings, which a report gives before any score.
+SAMPLE_CHECKS = {"outliers", "duplicates", "shared-patients", "shared-ids"}
 _EMPTY = "\0"  # Stands for an empty value, whose line must not end a paragraph.
 _NO_VALUE = "\N{EN DASH}"
 
@@ -104,15 +107,16 @@ def render(template: str, block: str, **facts: Any) -> Markdown:
     return Markdown(re.sub(r"\n{3,}", "\n\n", written).strip())
 
 
-def with_references(paragraph: Markdown) -> Markdown:
-    """Add a list of the works that a paragraph of methods cites."""
-    cited = [f"- {work}" for citation, work in REFERENCES.items() if citation in paragraph]
-    return Markdown("\n".join([paragraph, "", *cited]).strip())
+def paragraph(template: str, **facts: Any) -> Markdown:
+    """Return a template's paragraph of methods, and a list of the works that it cites."""
+    written = render(template, "paragraph", **facts)
+    cited = [f"- {work}" for citation, work in REFERENCES.items() if citation in written]
+    return Markdown("\n".join([written, "", *cited]).strip())
 
 
 def headline(note: str) -> Markup:
     """Set a verdict's first clause in bold."""
-    return Markup(re.sub(r"^(.*?[.:])( |$)", r"**\1**\2", str(_escaped(note))))
+    return Markup(re.sub(r"^(.*?[.:])( |$)", r"**\1**\2", escaped(note)))
 
 
 def classifier(label: str) -> str:
@@ -157,12 +161,6 @@ def p_value(p: float | None, name: str = "p") -> str:
     return f"{name} = {p:#.{digits}g}".removeprefix(" = ")
 
 
-def joined(values: Iterable[Any], form: str = "{}") -> str:
-    """Join values as a sentence would: "a, b and c"."""
-    *others, last = [form.format(value) for value in values] or ["none"]
-    return f"{', '.join(others)} and {last}" if others else last
-
-
 def capital(words: str) -> str:
     """Raise the first letter, and leave the others."""
     return words[:1].upper() + words[1:]
@@ -173,7 +171,7 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ordlib.report"),
         autoescape=True,  # So that a macro's result is Markup, and is not escaped again.
-        finalize=_escaped,
+        finalize=_as_text,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -183,11 +181,11 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {"headline": headline, "ranking": RANKINGS.get}
     environment.globals |= {"MEASURES": MEASURES, "RANKINGS": RANKINGS, "UNRANKED": UNRANKED}
     environment.globals |= {"TRANSFORMS": TRANSFORMS, "PUBLISHED": PUBLISHED}
+    environment.globals |= {"SAMPLE_CHECKS": SAMPLE_CHECKS, "VERSIONS": archive.versions()}
     return environment
 
 
-def _escaped(value: Any) -> Markup:
+def _as_text(value: Any) -> Markup:
     if isinstance(value, Markup | Markdown):
         return Markup(value.strip() or _EMPTY)
-    # Markdown would also make a link of an address.
-    return Markup(text(value).replace("://", "&#58;//") or _EMPTY)
+    return Markup(escaped(value) or _EMPTY)
