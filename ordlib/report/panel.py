@@ -4,7 +4,7 @@ Users' copies of that notebook call those steps from here, as ``ordlib.notebook.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from ordlib.report.words import Markdown, paragraph, render
 from ordlib.study import Study
 
 Panels = Mapping[int, Study]
-Table = pd.DataFrame | None
+Table: TypeAlias = pd.DataFrame | None
 
 _FEWEST_OF_A_GRADE = 3
 
@@ -162,7 +162,8 @@ def save(
     """
     study = _own_study(cohort, model, panels, all_genes, added)
     model = judged(model, study, "amae")
-    tables = formula_tables({name: model.formula(batch=name) for name in model.batches or [None]})
+    batches: list[Any] = model.batches or [None]
+    tables = formula_tables({name: model.formula(batch=name) for name in batches})
     parts = [formula(model), example(cohort, model)]
     files = {
         "final.model": model,
