@@ -413,5 +413,6 @@ class Cohort:
         features = expression.columns.rename("feature")
         other.expression = pd.DataFrame(values, expression.index, features, copy=False)
         if not expression.index.equals(self.labels.index):
-            other.spellings = intake.spellings(other.labels, other.codes, other.classes)
+            names = [text(label) for label in other.labels]
+            other.spellings = intake.spellings(names, other.codes, other.classes)
         return other

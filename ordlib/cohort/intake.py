@@ -1,6 +1,5 @@
 """From what a caller hands to `Cohort` to its parts: classes, patients, batches and values."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -83,18 +82,19 @@ def usable(
 def left_out(reasons: dict[str, str], labels: Arrangement, ids: pd.Index) -> pd.DataFrame:
     """List the samples that have a reason already, and those that got no class."""
     rows = list(reasons.items())
-    for sample, spelling, code in zip(ids, labels.spellings, labels.codes, strict=True):
+    for row in np.flatnonzero(labels.codes < 0):
+        spelling = labels.spellings[row]
         if spelling in labels.dropped:
-            rows.append((sample, f"label '{spelling}' dropped on request"))
-        elif code < 0:
-            rows.append((sample, f"no label ('{spelling}')" if spelling else "no label"))
+            rows.append((ids[row], f"label '{spelling}' dropped on request"))
+        else:
+            rows.append((ids[row], f"no label ('{spelling}')" if spelling else "no label"))
     return pd.DataFrame(rows, columns=["sample", "reason"], dtype="str")
 
 
-def spellings(labels: Iterable[Any], codes: np.ndarray, classes: list[Any]) -> pd.DataFrame:
+def spellings(labels: list[str], codes: np.ndarray, classes: list[Any]) -> pd.DataFrame:
     """Count the samples of each spelling, beside the class that it went to."""
     names = [*classes, findings.LEFT_OUT]
-    table = pd.DataFrame({"code": codes % len(names), "spelling": map(text, labels)})
+    table = pd.DataFrame({"code": codes % len(names), "spelling": labels})
     counts = table.groupby(["code", "spelling"]).size()
     rows = [(spelling, names[code], size) for (code, spelling), size in counts.items()]
     return pd.DataFrame(rows, columns=["spelling", "class", "samples"])

@@ -120,8 +120,10 @@ def united(names: Iterable[Any], pairs: Iterable[tuple[int, int]]) -> np.ndarray
 
 def earlier_twins(sets: pd.Series, owners: pd.Series) -> pd.Series:
     """Return the first sample of each sample's set, or nothing where the two have one owner."""
-    first = sets.index.to_series().groupby(sets.to_numpy()).transform("first")
-    return first.where(owners[first].to_numpy() != owners.to_numpy())
+    numbers = sets.factorize()[0]
+    first = np.unique(numbers, return_index=True)[1][numbers]
+    owner = owners.factorize()[0]
+    return pd.Series(sets.index[first], sets.index).where(owner[first] != owner)
 
 
 def _batches(n_samples: int, batches: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
