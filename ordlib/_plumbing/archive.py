@@ -11,6 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -22,6 +23,8 @@ from ordlib._plumbing.migration import FORMAT_VERSION, upgrade
 
 StrPath = str | os.PathLike[str]
 
+_version = cache(version)  # Each look-up searches the installed packages.
+
 
 class Refusal(ValueError):
     """A reason not to open a file that is no sign of damage."""
@@ -30,7 +33,7 @@ class Refusal(ValueError):
 def versions() -> dict[str, str]:
     """Return the versions of the software that a result depends on."""
     packages = ["ordlib", "numpy", "scipy", "scikit-learn", "pandas", "numba"]
-    return {"python": python_version()} | {package: version(package) for package in packages}
+    return {"python": python_version()} | {package: _version(package) for package in packages}
 
 
 def to_json(value: Any) -> str:

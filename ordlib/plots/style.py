@@ -8,7 +8,6 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from cycler import cycler
-from matplotlib.axis import Axis
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
@@ -78,7 +77,8 @@ def use_style() -> None:
 
 def plain_log_labels(figure: Figure) -> None:
     """Label logarithmic axes with plain numbers, since `use_style` turns typeset powers off."""
-    for axis in figure.findobj(Axis):
+    panels = [panel for ax in figure.axes for panel in (ax, *ax.child_axes)]
+    for axis in [axis for panel in panels for axis in (panel.xaxis, panel.yaxis)]:
         if isinstance(axis.get_major_formatter(), LogFormatter):
             axis.set_major_formatter("{x:,.12g}")
         if isinstance(axis.get_minor_formatter(), LogFormatter):

@@ -100,35 +100,47 @@ def scores(
     right = np.eye(n_classes)
     wrong = (1 - right) / (n_classes - 1)
     wrong_loss = measures.mae(present[:, None] * wrong) / (n_classes - 1)
+    names = names or [*of_calls, PROBABILISTIC, "concordance"]
 
-    def measured(name: str, repeat: int, weights: np.ndarray, imagined: np.ndarray) -> Any:
-        """Score each row of weights twice: with the imagined patient wrong, and right."""
+    def tally(repeat: int, weights: np.ndarray, imagined: np.ndarray) -> dict[str, Any]:
+        """Count each row of weights twice: with the imagined patient wrong, and right."""
+        found: dict[str, Any] = {}
         extra = imagined.sum(1)
         total = weights.sum(1) + extra
-        if name in of_calls:
+        if of_calls.keys() & names:
             counts = weights @ np.eye(n_classes**2)[truth * n_classes + calls[repeat]]
             counts = counts.reshape(-1, n_classes, n_classes)
-            return [of_calls[name](counts + imagined[..., None] * how) for how in (wrong, right)]
-        if name == PROBABILISTIC:
+            found["confusions"] = [counts + imagined[..., None] * how for how in (wrong, right)]
+        if PROBABILISTIC in names:
             loss = weights @ measures.probability_losses(truth, probabilities[repeat])
-            return (loss + extra * wrong_loss) / total, loss / total
-        expected = probabilities[repeat] @ np.arange(n_classes)
-        value = concordance(truth, np.where(np.isnan(expected), calls[repeat], expected), weights)
-        real_pairs = (1 - extra / total) ** 2
-        return value * real_pairs, 1 - (1 - value) * real_pairs
+            found[PROBABILISTIC] = (loss + extra * wrong_loss) / total, loss / total
+        if "concordance" in names:
+            expected = probabilities[repeat] @ np.arange(n_classes)
+            expected = np.where(np.isnan(expected), calls[repeat], expected)
+            value = concordance(truth, expected, weights)
+            real_pairs = (1 - extra / total) ** 2
+            found["concordance"] = value * real_pairs, 1 - (1 - value) * real_pairs
+        return found
 
-    names = names or [*of_calls, PROBABILISTIC, "concordance"]
+    def measured(name: str, tallies: list[dict[str, Any]]) -> np.ndarray:
+        if name in of_calls:
+            return of_calls[name](np.hstack([found["confusions"] for found in tallies]))
+        return np.hstack([found[name] for found in tallies])
+
     generator = np.random.default_rng(0)
     draws = []
     for number in range(_ROUNDS):
         weights = generator.exponential(size=(_DRAWS, n_patients))[:, patient]
         imagined = generator.gamma(present / present.sum(), size=(_DRAWS, n_classes))
         imagined *= len(truth) / n_patients
-        draws.append([measured(name, number % len(calls), weights, imagined) for name in names])
-    as_seen = np.ones((1, len(truth))), np.zeros((1, n_classes))
+        draws.append(tally(number % len(calls), weights, imagined))
+    once_each = np.ones((1, len(truth)))
+    nobody = np.zeros((1, n_classes))
+    as_seen = [tally(repeat, once_each, nobody) for repeat in range(len(calls))]
     rows = {}
-    for name, ends in zip(names, np.concatenate(draws, axis=-1), strict=True):
-        value = np.mean([measured(name, repeat, *as_seen) for repeat in range(len(calls))])
+    for name in names:
+        value = measured(name, as_seen).mean()
+        ends = measured(name, draws)
         low = np.quantile(ends, 0.025, axis=1).min()
         high = np.quantile(ends, 0.975, axis=1).max()
         rows[name] = float(value), min(low, value), max(high, value)
