@@ -146,7 +146,8 @@ def _run_notebook(command: str, parser: Parser, words: list[str]) -> None:
     if unknown:
         parser.error(_about_unknown(unknown[0], names))
     given = {name: getattr(options, name) for name in names if getattr(options, name)}
-    if repeated := [name for name, values in given.items() if len(values) > 1]:
+    repeated = [name for name, values in given.items() if len(values) > 1]
+    if repeated:
         parser.error(f"{_flag(repeated[0])} is given twice. Write a list once, with commas")
     values = {name: values[0] for name, values in given.items()}
     if command == "batch":

@@ -1,5 +1,6 @@
 """One run of a notebook: where it reads, and where it writes."""
 
+import gc
 import io
 import json
 import os
@@ -9,7 +10,7 @@ import traceback
 import warnings
 from base64 import b64encode
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,7 @@ def start(name: str, *, svg: bool = False) -> "Run":
     shell = get_ipython()
     if shell is not None:
         shell.set_custom_exc((ValueError, OSError), _show_briefly)
+        _freeze_imports()
         _settle_parameters(name, shell.user_ns)
     prose.verdicts.clear()
     plots.use_style()
@@ -65,6 +67,12 @@ def start(name: str, *, svg: bool = False) -> "Run":
     run = Run(name)
     run.vectors |= svg
     return run
+
+
+@cache
+def _freeze_imports() -> None:
+    """Keep the garbage collector from searching the libraries, which costs a second at exit."""
+    gc.freeze()
 
 
 def _settle_parameters(name: str, namespace: dict[str, Any]) -> None:

@@ -71,11 +71,10 @@ def announce(cohort: Cohort, effort: Effort, compared: Any, final: Any, n_jobs: 
 
     (saved,) = _labels(final if isinstance(final, dict) else [final])
     repeat = sum(seconds(label, effort.outer_folds) for label in _labels(compared))
-    shared = effort.repeats * repeat + effort.permutations * seconds(
-        saved, effort.permutation_folds
-    )
+    shuffle = seconds(saved, effort.permutation_folds)
+    in_parallel = effort.repeats * repeat + effort.permutations * shuffle
     workers = parallel.local_workers(n_jobs, max(effort.repeats, 1))
-    minutes = max(round((shared / workers + seconds(saved, 8) + 20) / 60), 1)
+    minutes = max(round((in_parallel / workers + seconds(saved, 8) + 20) / 60), 1)
     print(
         f"With {counted(effort.repeats, 'repeat')} on {counted(workers, 'core')}, this takes "
         f"roughly {counted(minutes, 'minute')}, unless its results are stored.",
