@@ -23,8 +23,8 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?")
 
 def text(value: Any) -> str:
     """Return a cell as text: trimmed, empty if it has no value, and 2 for 2.0."""
-    if isinstance(value, str):
-        return value.strip()
+    if isinstance(value, str | int):
+        return str(value).strip()
     if value is None or pd.isna(value) is True:
         return ""
     if isinstance(value, float | np.floating):

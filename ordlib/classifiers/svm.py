@@ -98,7 +98,9 @@ class _KernelMachine(Classifier):
 
     def _expansions(self, X: ArrayLike) -> np.ndarray:
         scaled = (self._check_new(X) - self.centre_) * self.factor_
-        kernel = np.exp(-self.gamma_ * cdist(scaled, self.support_vectors_, "sqeuclidean"))
+        kernel = cdist(scaled, self.support_vectors_, "sqeuclidean")
+        kernel *= -self.gamma_  # In place, since it is large.
+        np.exp(kernel, out=kernel)
         return kernel @ self.dual_coef_.T
 
     def _check_parameters(self) -> None:

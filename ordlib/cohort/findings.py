@@ -201,9 +201,11 @@ def about_features(values: np.ndarray, features: pd.Index, levels: np.ndarray) -
     classes = np.unique(levels, return_inverse=True)[1]
     lows = np.full((classes.max() + 1, values.shape[1]), np.nan)
     highs = lows.copy()
-    for row, code in zip(values, classes, strict=True):  # Indexing would copy each class.
-        np.fmin(lows[code], row, out=lows[code])
-        np.fmax(highs[code], row, out=highs[code])
+    for block in preprocess.row_blocks(*values.shape):  # A whole class would be a large copy.
+        for code in np.unique(classes[block]):
+            rows = values[block][classes[block] == code]
+            lows[code] = np.fmin(lows[code], np.fmin.reduce(rows))
+            highs[code] = np.fmax(highs[code], np.fmax.reduce(rows))
     varies = np.fmax.reduce(highs) > np.fmin.reduce(lows)
     if not varies.any():
         raise ValueError("Every feature is constant, so there is nothing to learn from.")
