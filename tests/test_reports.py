@@ -6,12 +6,12 @@ import os
 import re
 from tempfile import TemporaryDirectory
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
 from jupyter_client import KernelManager
+from lab import Lab
 
 import ordlib
 from ordlib import notes
@@ -21,49 +21,14 @@ FILES = {"expression": "matrix.csv", "samples": "sheet.csv", "label": "stage"}
 STUDY = FILES | {"classifiers": "NB,OPC", "rankings": "basic", "final": "OPC", "repeats": 2}
 STUDY |= {"inner_folds": 2, "permutations": 0, "n_jobs": 1}
 PANEL = {"max_features": 3, "sizes": "1", "shares": "0.6", "repeats": 2, "n_jobs": 1}
-UNDRAWN = """
-from unittest.mock import MagicMock
-plots, plt, run.show = MagicMock(), MagicMock(), MagicMock()
-plt.subplots.return_value = MagicMock(), (MagicMock(), MagicMock())
-"""
-
-
-class Lab:
-    def __init__(self, project, client):
-        self.project, self.client = project, client
-
-    def cell(self, source):
-        """Run one cell, and keep what it shows and any error."""
-
-        def note(message):
-            content = message["content"]
-            self.errors.extend(content.get("traceback", []))
-            data = content.get("data", {})
-            self.shown += content.get("text") or data.get("text/markdown", "")
-            self.shown += data.get("text/html", "")
-
-        self.client.execute_interactive(source, output_hook=note, stop_on_error=False, timeout=600)
-
-    def run_all(self, number, typed="", before_answer="", **parameters):
-        """Run to the first error or the end, without drawing. Return the folder, if it is saved."""
-        (file,) = ROOT.glob(f"notebooks/{number}_*.ipynb")
-        first, second, *others = (c for c in nbformat.read(file, 4).cells if c.cell_type == "code")
-        given = [f"{name} = {value!r}" for name, value in parameters.items()]
-        sources = ["\n".join([first.source, *given, typed]), f"{second.source}\n{UNDRAWN}"]
-        for cell in others:
-            sources += [before_answer] if "answer" in cell.metadata.get("tags", []) else []
-            sources.append(cell.source)
-        self.shown, self.errors = "", []
-        for source in filter(None, sources):
-            if not self.errors:
-                self.cell(source)
-        saved = re.search(r"Saved in (\S+)", self.shown)
-        return saved and self.project / saved[1]
-
-    def report(self, *arguments, **parameters):
-        folder = self.run_all(*arguments, **parameters)
-        assert not self.errors, "\n".join(self.errors)
-        return folder
+EXAMPLES = ROOT / "data" / "examples"
+ONE_COHORT = {
+    "model": "breast_grade",
+    "label": "grade",
+    "expression": str(EXAMPLES / "third_lab.csv"),
+}
+ONE_COHORT["samples"] = str(EXAMPLES / "third_lab_samples.csv")
+SEVERAL = {"model": "breast_grade", "studies": str(EXAMPLES / "studies.csv")}
 
 
 def summary(folder):
@@ -267,3 +232,51 @@ def test_a_calculator_gives_the_panels_own_probabilities(lab):
         assert 1 / (1 + math.exp(float(threshold) - score)) == pytest.approx(own, abs=0.001)
         assert float(chance) == pytest.approx(own, abs=0.006)
     assert pd.read_csv(folder / "formula.csv")["gene"].tolist() == model.genes
+
+
+def evidence(folder):
+    return pd.read_csv(folder / "evidence.csv", index_col=["cohort", "quantity"])["value"]
+
+
+def test_a_table_of_studies_gets_rivals_of_each_kind_and_its_own_follow_up(lab):
+    (lab.project / "mine.csv").write_text("symbol,weight\nAURKA,2\nTOP2A,1\n")
+    sample = pd.read_csv(ONE_COHORT["samples"]).iloc[0, 0]
+    folder = lab.report("13", **SEVERAL, rivals="ggi,mine.csv,age,AURKA", leave_out=sample)
+    combined, found = evidence(folder)["combined"], summary(folder)
+    leads = combined.filter(like="concordance minus").dropna()
+    assert [name.split()[-1] for name in leads.index] == ["ggi", "mine", "age", "AURKA"]
+    assert combined["hazard ratio"] > 1
+    assert found["verdict"]["code"] == "beats-chance"
+    assert {"ahead-of-rival", "rival-genes"} <= found["codes"]
+    assert "Endpoints may differ" in lab.shown
+    calls = pd.read_csv(folder / "calls.csv")
+    assert calls["cohort"].unique().tolist() == list(found["cohorts"])
+    assert pd.read_csv(folder / "left_out.csv")["sample"].tolist() == [sample]
+    adapted = [
+        ordlib.Model.load(file).settings["adapted"] for file in sorted(folder.glob("*.model"))
+    ]
+    assert [one["samples"] for one in adapted] == calls.groupby("cohort").size().tolist()
+
+
+def test_one_cohort_with_labelled_references_gets_follow_up_on_the_others(lab):
+    folder = lab.report(
+        "13", **ONE_COHORT, labelled=20, rivals="ggi", time="years", event="relapse"
+    )
+    n_scored = len(pd.read_csv(ONE_COHORT["samples"])) - 20
+    assert len(pd.read_csv(folder / "calls.csv")) == n_scored
+    assert f"in {n_scored} patients" in (folder / "methods.txt").read_text("utf-8")
+    assert evidence(folder)["combined", "hazard ratio of ggi"] > 1
+    assert (folder / "adapted.model").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (ONE_COHORT | {"rivals": "nothing"}, "which no cohort has"),
+        (SEVERAL | {"leave_out": "nobody"}, "no study has"),
+        (SEVERAL | {"before_answer": "data.popitem()"}, "different cohorts"),
+    ],
+)
+def test_slips_and_mixed_results_are_refused(lab, options, message):
+    assert not lab.run_all("13", **options)
+    assert message in lab.errors[-1]
