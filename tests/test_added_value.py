@@ -5,10 +5,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import same
 from simulations import QUIET, clinical
 from sklearn.neighbors import KNeighborsClassifier
 
 import ordlib
+from ordlib.report import by_grade
 
 added_value = partial(ordlib.added_value, classifier="NB", ranking="none", repeats=1, **QUIET)
 
@@ -73,3 +75,16 @@ def test_bad_columns_are_named(columns, message):
     cohort = with_sheet(cohort, label=cohort.codes, psa=["<1", *map(str, range(1, 100))])
     with pytest.raises(ValueError, match=message):
         added_value(cohort, columns)
+
+
+def test_a_stray_text_among_numbers_is_named_and_makes_no_categories():
+    cohort = clinical(0, n_samples=120)
+    marker = cohort.sheet["marker"].round(1).astype(object)  # So that values recur, as ages do.
+    with_gap, with_text = (with_sheet(cohort, marker=[one, *marker[1:]]) for one in (None, ">89"))
+    with pytest.raises(ValueError, match="'>89'"):
+        added_value(with_text, "marker")
+    same(with_text.associations(), with_gap.associations())
+    same(by_grade(with_text), by_grade(with_gap))
+    assert with_text.sheet["marker"].iloc[0] == ">89"
+    (note,) = set(with_text.notes) - set(with_gap.notes)
+    assert note.code == "text-among-numbers" and ">89" in note

@@ -62,6 +62,11 @@ def test_options_come_from_the_parameter_cell(main, capsys):
     assert given == {"per_grade": "true", "n_jobs": "-1", "label": "a=b"}
 
 
+def test_a_messages_advice_can_be_pasted(main):
+    _, given, *_ = main("run", "99", "--sizes", "a=b", "label=G2/G3", "n_jobs=1")
+    assert given == {"sizes": "a=b", "label": "G2/G3", "n_jobs": "1"}
+
+
 @pytest.mark.parametrize("name", arguments.NOTEBOOKS)
 def test_each_job_runs_its_shipped_notebook_and_explains_every_option(name, main, tmp_path):
     write_notebook(tmp_path / "notebooks" / f"{arguments.NOTEBOOKS[name]}.ipynb")
@@ -74,7 +79,7 @@ def test_each_job_runs_its_shipped_notebook_and_explains_every_option(name, main
     ("words", "named"),
     [
         (["--size", "3"], "--sizes"),
-        (["label=x"], "--label"),
+        (["lable=x"], "--label"),
         (["--label", "fibrosis", "stage"], "'stage'"),
         (["--label", "a", "--label", "b"], "--label"),
     ],

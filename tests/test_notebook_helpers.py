@@ -1,6 +1,7 @@
 """Parameters, stored results, spreadsheets and the page, without a kernel."""
 
 import re
+import warnings
 from unittest.mock import Mock
 
 import matplotlib.pyplot as plt
@@ -127,3 +128,13 @@ def test_the_page_opens_with_the_answer_and_loses_no_warning(tmp_path):
     places = [page.index(word) for word in ("Title", "verdict", "&lt;beta&gt;", "body")]
     assert np.all(np.diff(places) > 0)
     assert [page.count(word) for word in ("alpha", "hidden", "secret", "50%")] == [1, 0, 0, 0]
+
+
+def test_a_run_gives_each_warning_once(project, monkeypatch):
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+    monkeypatch.setattr(pd, "set_option", lambda *_: None)
+    with plt.rc_context(), warnings.catch_warnings():
+        for _ in range(2):
+            start("00_run_a_study")
+            lines = [warnings.formatwarning(one, UserWarning, "a.py", 1) for one in "ABA"]
+            assert lines == ["Warning: A\n", "Warning: B\n", ""]

@@ -277,3 +277,15 @@ def test_a_grades_name_is_never_taken_for_a_measure_or_an_interval(grades):
 )
 def test_defaults_are_sized_and_given_values_obeyed(per_class, given, expected):
     assert report.effort(datasets.synthetic_1(per_class), **given) == expected
+
+
+def test_the_limits_count_no_follow_up_as_tested_and_the_answer_counts_who_is_left_out():
+    whole = expression_like([15] * 3, 20, effect=2)
+    sheet = pd.DataFrame(
+        {"age": np.arange(45) % 15, "relapse": whole.codes > 1}, whole.labels.index
+    )
+    cohort = ordlib.Cohort(whole.expression, [None, None, *whole.codes[2:]], sheet=sheet)
+    model = ordlib.train(cohort, "NB", outer_folds=2, inner_folds=2)
+    assert cohort.associations().loc["relapse", "adjusted_p"] < 0.05
+    assert re.findall(r"of (\d+) tested", report.limits(cohort, model)) == ["1"]
+    assert "2 further samples" in report.answer(cohort, model, compared(cohort, "NB", 2))

@@ -5,6 +5,7 @@ import ast
 import difflib
 import io
 import json
+import re
 import signal
 import sys
 import tokenize
@@ -142,6 +143,9 @@ def _run_notebook(command: str, parser: Parser, words: list[str]) -> None:
         _add_option(group, parameter, several=command == "batch")
 
     options, unknown = parser.parse_known_args(words)
+    # Messages give their advice as Python and make take it, as in drop="normal".
+    pasted = [re.sub(r"^(?=\w+=)", "--", word) for word in unknown]
+    options, unknown = parser.parse_known_args(pasted, options)
     names = [parameter.name for parameter in known]
     if unknown:
         parser.error(_about_unknown(unknown[0], names))
@@ -177,7 +181,7 @@ def _flag(name: str) -> str:
 
 def _about_unknown(word: str, names: list[str]) -> str:
     typed = word.partition("=")[0]
-    if not typed.startswith("-") and typed == word:
+    if not typed.startswith("-"):
         return f"{word!r} belongs to no option. Quote a value with spaces; part a list by commas"
     close = difflib.get_close_matches(typed.lstrip("-"), [*names, "out", "overwrite"], n=1)
     hint = f". The nearest is {_flag(close[0])}" if close else ""

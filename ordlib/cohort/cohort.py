@@ -143,6 +143,7 @@ class Cohort:
             self._refuse_untrainable()
         sheet = sheet.reindex(samples)
         self.sheet = sheets.typed(sheet)
+        self.notes += sheets.about_stray_text(self.sheet)
         self.batches = self.strata = intake.batches(batch, sheet, ids, by_id)
 
         self.expression, self.depths, about_values = intake.transformed(

@@ -1,7 +1,7 @@
 """The sample sheet: finding and typing its columns, choosing samples, what goes with the label."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from ordlib import measures, stats
 from ordlib._plumbing.text import as_list, fold, is_missing, listing, number, text
+from ordlib.notes import Note
 
 #: Numbers with no more distinct values than this may be codes, which need not be in order.
 MOST_CODES = 8
@@ -69,13 +70,42 @@ def typed(sheet: pd.DataFrame) -> pd.DataFrame:
     for place, kind in enumerate(sheet.dtypes):
         if pd.api.types.is_string_dtype(kind):
             cells = sheet.iloc[:, place]
-            # "None" is an answer, as to the question of treatment; 007 is an id.
+            # "None" is an answer, as to the question of treatment.
             known = [one for one in cells.dropna().unique() if not is_missing(one)]
-            if all(number(one) is not None and not re.match(r"0\d", text(one)) for one in known):
+            if all(map(_is_quantity, known)):
                 sheet.isetitem(place, cells.map({one: number(one) for one in known}))
             else:
                 sheet.isetitem(place, cells.where(cells.isin([*known, "none", "None", "NONE"])))
     return sheet
+
+
+def measurements(cells: pd.Series) -> pd.Series:
+    """Return a column of numbers with some text, such as an age of ">89", with gaps for that text.
+
+    Any other column comes back as it is. As categories, such numbers would lose their order.
+    """
+    if not pd.api.types.is_string_dtype(cells.dtype):
+        return cells
+    numbers = {cell: number(cell) for cell in cells.dropna().unique() if _is_quantity(cell)}
+    values = cells.map(numbers).astype(float)
+    mostly_numbers = values.count() > 0.8 * cells.count()
+    return values if mostly_numbers and len(numbers) > MOST_CODES else cells
+
+
+def about_stray_text(sheet: pd.DataFrame) -> Iterator[Note]:
+    """Name the cells that `measurements` takes as missing."""
+    for name, cells in sheet.items():
+        strays = cells[measurements(cells).isna()].dropna()
+        if len(strays):
+            sentence = (
+                f"The column '{name}' has text among its numbers: {listing(strays.unique(), 3)}. "
+                "They count as missing in its median, and in its test against the grade."
+            )
+            yield Note(sentence, "text-among-numbers")
+
+
+def _is_quantity(cell: Any) -> bool:
+    return number(cell) is not None and not re.match(r"0\d", text(cell))  # 007 is an id.
 
 
 def kept(sheet: pd.DataFrame, keep: Any) -> pd.Series:
@@ -113,7 +143,7 @@ def conditions(columns: Iterable[Any], keep: Any) -> list[tuple[str, bool, list[
 
 def associations(sheet: pd.DataFrame, codes: np.ndarray) -> pd.DataFrame:
     """Return the table of `Cohort.associations`, from one row for each patient."""
-    rows = [_association(cells, codes) for _, cells in sheet.items()]
+    rows = [_association(measurements(cells), codes) for _, cells in sheet.items()]
     columns = ["kind", "samples", "strength", "kappa", "p"]
     table = pd.DataFrame(rows, pd.Index(sheet.columns, name="column"), columns)
     table = table.astype(dict.fromkeys(columns[2:], float)).assign(adjusted_p=np.nan)
@@ -127,8 +157,13 @@ def confounders(associated: pd.DataFrame) -> pd.DataFrame:
     table = associated.dropna(subset="p")
     table["restates"] = table["strength"] > RESTATED
     # An outcome comes after the sample, so it cannot have shaped its values.
-    earlier = [not _FOLLOW_UP.search(words(name)) for name in table.index]
+    earlier = [not is_follow_up(name) for name in table.index]
     return table[(table["restates"] | (table["adjusted_p"] < 0.05)) & np.array(earlier, bool)]
+
+
+def is_follow_up(name: str) -> bool:
+    """Tell by its name whether a column holds an outcome, or the time to one."""
+    return bool(_FOLLOW_UP.search(words(name)))
 
 
 def _association(cells: pd.Series, codes: np.ndarray) -> tuple[str, int, float, float, float]:

@@ -122,8 +122,8 @@ class Domain:
             return f"extreme value: '{gene}' is far beyond training"
         if distance > self.farthest:
             return (
-                f"unlike any known sample: its deciding genes lie {np.sqrt(distance):.1f} standard "
-                "deviations from their means"
+                "unlike any known sample: the genes with most weight in the model lie "
+                f"{np.sqrt(distance):.1f} standard deviations from their means"
             )
         return ""
 

@@ -303,7 +303,8 @@ def taken_as(transform: str) -> Note:
 def _not_graded(reasons: pd.Series, transform: str) -> Note:
     applied = f"; the model applies {transform} itself" if transform in ("log2", "log-cpm") else ""
     sentence = (
-        f"Not graded: {listing(reasons.index, 5)}. The first has this reason: {reasons.iloc[0]}. "
-        f"Give complete values on the scale of the training file{applied}. {ADAPT}"
+        f"Not graded: {listing(reasons.index, 5)}. The reason for {listing(reasons.index[:1])} "
+        f"is {reasons.iloc[0]}. Check that the values are complete, and on the scale of the "
+        f"training file{applied}. {ADAPT}"
     )
     return Note(sentence, "not-graded", True, reasons.index)

@@ -61,12 +61,20 @@ def start(name: str, *, svg: bool = False) -> "Run":
     pd.set_option("display.max_columns", 40)
     if os.environ.get("ORDLIB_TERMINAL"):
         parallel.progress_bar = partial(tqdm, ncols=80)
-    # Reports are passed on, so a warning does not give away the path of its source.
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    warnings.formatwarning = partial(_new_warning, set())
     warnings.filterwarnings("ignore", _MISSING_GLYPH)  # `Run.show` says it once.
     run = Run(name)
     run.vectors |= svg
     return run
+
+
+def _new_warning(given: set[str], message: Any, *_: Any, **__: Any) -> str:
+    """Word a warning, unless it was given before. Reports are passed on, so it has no path."""
+    line = f"Warning: {message}\n"
+    if line in given:
+        return ""
+    given.add(line)
+    return line
 
 
 @cache

@@ -119,11 +119,13 @@ def _columns(cohort: Cohort, names: Any) -> list[np.ndarray]:
             found.append(cells.to_numpy(float, na_value=np.nan))
             continue
         codes = cells.map(fold, na_action="ignore").factorize()[0]
-        if (codes >= 0).sum() < 2 * (codes.max() + 1):
+        mostly_unique = (codes >= 0).sum() < 2 * (codes.max() + 1)
+        # As categories, numbers would tell less than they know, and so flatter the genes.
+        if mostly_unique or sheet.measurements(cells).dtype.kind == "f":
             odd = cells.dropna()[lambda cells: cells.map(number).isna()]
             raise ValueError(
-                f"'{name}' is text with a value of its own for most samples, such as "
-                f"{listing(odd, 3)}. Leave it out, or mend those cells if it holds numbers."
+                f"'{name}' is neither all numbers nor a few categories: it has {listing(odd, 3)}. "
+                "Leave it out, or mend those cells if it holds numbers."
             )
         found.append(codes)
     if not found:

@@ -27,7 +27,7 @@ _XLSX = b"PK\x03\x04"
 _XLS = b"\xd0\xcf\x11\xe0"
 # An .xls worksheet's record of its first and last row and column.
 _DIMENSIONS = re.compile(rb"\0\x02\x0e\0(..\0\0..[\0\1]\0.\0.[\0\1])\0\0", re.DOTALL)
-_CAVEAT = " A formula with no stored value counts as empty: open the workbook and save it again."
+_CAVEAT = " If an empty cell holds a formula, open the workbook and save it, to store its value."
 _QUOTED_NAME = re.compile(r'"([^"\t]*)"([^"]*)')
 
 

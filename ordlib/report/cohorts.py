@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from ordlib.cohort import Cohort, quality
+from ordlib.cohort import Cohort, quality, sheet
 from ordlib.model import Validation
 from ordlib.notebook.prose import joined
 from ordlib.notes import Note
@@ -25,9 +25,10 @@ def by_grade(cohort: Cohort) -> pd.DataFrame:
     if cohort.groups is not None:
         rows["Patients"] = cohort.groups.groupby(labels, observed=False).nunique()
     telling = cohort.confounders().query("not restates").index[:5]
+    described = [cells for name, cells in cohort.sheet.items() if name in telling]
+    described += [cohort.sheet[name] for name in age_and_sex(cohort)]
     columns = [] if cohort.batches is None else [cohort.batches]
-    columns += [cells for name, cells in cohort.sheet.items() if name in telling]
-    columns += [cohort.sheet[name] for name in age_and_sex(cohort)]
+    columns += map(sheet.measurements, described)
     for cells in columns:
         if cells is cohort.batches or cells.nunique() <= _MOST_LEVELS:
             counts = pd.crosstab(cells, labels).reindex(columns=cohort.classes, fill_value=0)
@@ -63,6 +64,7 @@ def reading(cohort: Cohort) -> Markdown:
 def limits(cohort: Cohort, check: Validation, trained: bool) -> Markdown:
     """List the limits of any report on a cohort. `check` holds the model's scores there."""
     table = cohort.confounders()
+    tested = cohort.associations().dropna(subset="p").index
     return render(
         "shared",
         "limits",
@@ -72,7 +74,7 @@ def limits(cohort: Cohort, check: Validation, trained: bool) -> Markdown:
         restating=table.index[table["restates"]].tolist(),
         confounders=table[~table["restates"]].reset_index().to_dict("records"),
         kappa=check.scores.loc["quadratic_kappa", "value"],
-        n_tested=cohort.associations()["p"].count(),
+        n_tested=sum(not sheet.is_follow_up(name) for name in tested),
     )
 
 

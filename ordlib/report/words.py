@@ -26,7 +26,7 @@ CLASSIFIERS = {
     "COVO": ("cost-sensitive one versus one", "A vote that avoids calls which could be far off."),
     "POLR": ("proportional-odds regression", "One weighted sum of genes, cut into grades."),
     "ENET": ("elastic-net ordinal regression", "One weighted sum; a penalty drops most genes."),
-    "AUTO": ("blended ridge regression", "Averages weighted sums of from a few genes to all."),
+    "AUTO": ("blended ridge regression", "Averages weighted sums, some of few genes, some of all."),
     "PANEL": ("small gene panel", "One weighted sum of the genes that go most with the grade."),
 }
 #: These choose their own genes, whatever the ranking.
@@ -65,6 +65,10 @@ PUBLISHED = {
     "alon": "Alon et al. 1999",
     "golub": "Golub et al. 1999",
     "shipp": "Shipp et al. 2002",
+}
+SIGNATURES = {
+    "ggi": "the Genomic Grade Index (Sotiriou et al. 2006)",
+    "govaere": "the 25 genes of fatty liver disease of Govaere et al. 2020",
 }
 #: By the words that cite them in the methods.
 REFERENCES = {
@@ -181,6 +185,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {"headline": headline, "ranking": RANKINGS.get}
     environment.globals |= {"MEASURES": MEASURES, "RANKINGS": RANKINGS, "UNRANKED": UNRANKED}
     environment.globals |= {"TRANSFORMS": TRANSFORMS, "PUBLISHED": PUBLISHED}
+    environment.globals |= {"SIGNATURES": SIGNATURES}
     environment.globals |= {"SAMPLE_CHECKS": SAMPLE_CHECKS, "VERSIONS": archive.versions()}
     return environment
 
