@@ -88,3 +88,8 @@ def test_a_stray_text_among_numbers_is_named_and_makes_no_categories():
     assert with_text.sheet["marker"].iloc[0] == ">89"
     (note,) = set(with_text.notes) - set(with_gap.notes)
     assert note.code == "text-among-numbers" and ">89" in note
+
+
+def test_ids_with_leading_zeros_are_no_numbers():
+    cohort = with_sheet(clinical(0), tube=[f"{number:03}" for number in range(90, 190)])
+    assert cohort.associations().loc["tube", "kind"] == "identifier"

@@ -62,11 +62,6 @@ def test_options_come_from_the_parameter_cell(main, capsys):
     assert given == {"per_grade": "true", "n_jobs": "-1", "label": "a=b"}
 
 
-def test_a_messages_advice_can_be_pasted(main):
-    _, given, *_ = main("run", "99", "--sizes", "a=b", "label=G2/G3", "n_jobs=1")
-    assert given == {"sizes": "a=b", "label": "G2/G3", "n_jobs": "1"}
-
-
 @pytest.mark.parametrize("name", arguments.NOTEBOOKS)
 def test_each_job_runs_its_shipped_notebook_and_explains_every_option(name, main, tmp_path):
     write_notebook(tmp_path / "notebooks" / f"{arguments.NOTEBOOKS[name]}.ipynb")
@@ -80,6 +75,7 @@ def test_each_job_runs_its_shipped_notebook_and_explains_every_option(name, main
     [
         (["--size", "3"], "--sizes"),
         (["lable=x"], "--label"),
+        (["per_grade=G2/G3"], '--per-grade "G2/G3"'),
         (["--label", "fibrosis", "stage"], "'stage'"),
         (["--label", "a", "--label", "b"], "--label"),
     ],

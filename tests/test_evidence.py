@@ -159,6 +159,16 @@ def test_shared_patients_are_found_under_other_ids_and_on_another_scale():
     assert shared == [tuple(table.index[30:40])]
 
 
+def test_patients_who_are_only_numbered_alike_are_not_shared():
+    fitted = ordlib.train(ordlib.Cohort(*patients(60, 0)), "PANEL", **QUICK)
+    table, grades = patients(70, 1)
+    halves = {
+        name: ordlib.Cohort(table[rows].reset_index(drop=True), grades.values[rows])
+        for name, rows in {"first": slice(35), "second": slice(35, None)}.items()
+    }
+    assert "shared-patients" not in codes(validate(fitted, halves).notes)
+
+
 def test_a_pool_a_saved_model_and_each_cohorts_own_columns(model, cohorts, evidence, tmp_path):
     model.save(tmp_path / "final.model")
     pool = ordlib.pool({name: cohorts[name] for name in ("oslo", "lund")})

@@ -5,7 +5,6 @@ import ast
 import difflib
 import io
 import json
-import re
 import signal
 import sys
 import tokenize
@@ -143,9 +142,6 @@ def _run_notebook(command: str, parser: Parser, words: list[str]) -> None:
         _add_option(group, parameter, several=command == "batch")
 
     options, unknown = parser.parse_known_args(words)
-    # Messages give their advice as Python and make take it, as in drop="normal".
-    pasted = [re.sub(r"^(?=\w+=)", "--", word) for word in unknown]
-    options, unknown = parser.parse_known_args(pasted, options)
     names = [parameter.name for parameter in known]
     if unknown:
         parser.error(_about_unknown(unknown[0], names))
@@ -180,8 +176,10 @@ def _flag(name: str) -> str:
 
 
 def _about_unknown(word: str, names: list[str]) -> str:
-    typed = word.partition("=")[0]
-    if not typed.startswith("-"):
+    typed, equals, value = word.partition("=")
+    if equals and typed in names:  # Messages give their advice as Python and make take it.
+        return f'On the command line, {word} is written {_flag(typed)} "{value}"'
+    if not typed.startswith("-") and not equals:
         return f"{word!r} belongs to no option. Quote a value with spaces; part a list by commas"
     close = difflib.get_close_matches(typed.lstrip("-"), [*names, "out", "overwrite"], n=1)
     hint = f". The nearest is {_flag(close[0])}" if close else ""

@@ -72,7 +72,7 @@ def typed(sheet: pd.DataFrame) -> pd.DataFrame:
             cells = sheet.iloc[:, place]
             # "None" is an answer, as to the question of treatment.
             known = [one for one in cells.dropna().unique() if not is_missing(one)]
-            if all(map(_is_quantity, known)):
+            if all(number(one) is not None and not _is_padded(one) for one in known):
                 sheet.isetitem(place, cells.map({one: number(one) for one in known}))
             else:
                 sheet.isetitem(place, cells.where(cells.isin([*known, "none", "None", "NONE"])))
@@ -86,26 +86,33 @@ def measurements(cells: pd.Series) -> pd.Series:
     """
     if not pd.api.types.is_string_dtype(cells.dtype):
         return cells
-    numbers = {cell: number(cell) for cell in cells.dropna().unique() if _is_quantity(cell)}
-    values = cells.map(numbers).astype(float)
+    known = cells.dropna().unique()
+    if any(map(_is_padded, known)):
+        return cells
+    values = cells.map({cell: number(cell) for cell in known}).astype(float)
     mostly_numbers = values.count() > 0.8 * cells.count()
-    return values if mostly_numbers and len(numbers) > MOST_CODES else cells
+    return values if mostly_numbers and values.nunique() > MOST_CODES else cells
 
 
 def about_stray_text(sheet: pd.DataFrame) -> Iterator[Note]:
     """Name the cells that `measurements` takes as missing."""
+    names, strays = [], []
     for name, cells in sheet.items():
-        strays = cells[measurements(cells).isna()].dropna()
-        if len(strays):
-            sentence = (
-                f"The column '{name}' has text among its numbers: {listing(strays.unique(), 3)}. "
-                "They count as missing in its median, and in its test against the grade."
-            )
-            yield Note(sentence, "text-among-numbers")
+        lost = cells[measurements(cells).isna()].dropna()
+        if len(lost):
+            names.append(name)
+            strays.append(lost.iloc[0])
+    if names:
+        sentence = (
+            f"The sheet has text among the numbers of {listing(names)}, such as {listing(strays)}. "
+            "Those cells count as missing in medians, and in tests against the grade."
+        )
+        yield Note(sentence, "text-among-numbers")
 
 
-def _is_quantity(cell: Any) -> bool:
-    return number(cell) is not None and not re.match(r"0\d", text(cell))  # 007 is an id.
+def _is_padded(cell: Any) -> bool:
+    """Tell whether a cell begins as 007 does, which is an id and no number."""
+    return bool(re.match(r"0\d", text(cell)))
 
 
 def kept(sheet: pd.DataFrame, keep: Any) -> pd.Series:

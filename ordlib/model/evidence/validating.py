@@ -331,7 +331,9 @@ def _shared_patients(cohorts: Mapping[str, Cohort]) -> Iterator[Note]:
         symbols = cohort.symbols.drop_duplicates()
         parts.append(cohort.expression[symbols.index[pd.Index(symbols).get_indexer(some)]])
         names += [name] * len(cohort.labels)
-        patients += list(cohort.labels.index if cohort.groups is None else cohort.groups)
+        own = map(str, cohort.labels.index if cohort.groups is None else cohort.groups)
+        # Any two hospitals may number their patients alike.
+        patients += [f"{name}/{one}" if one.isdigit() else one for one in own]
     values = np.vstack(parts)
     duplicates = quality.alike(quality.profiles(values, names, quality.outliers(values, names)))
     table = pd.DataFrame({"cohort": names, "patient": quality.united(patients, duplicates)})
